@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from spamfilter.errors import UsageError
 
@@ -65,6 +66,16 @@ def open_filter() -> "Filter":
 
     ctx = click.get_current_context()
     return ctx.with_resource(Filter(ctx.obj, ctx.meta.get("user", ""), workers()))
+
+
+def undo_command(change: int) -> str:
+    """What to type to reverse a change. Without the same --db and --user, `undo` would reverse some other one."""
+    import shlex
+
+    ctx = click.get_current_context().find_root()
+    store = ["--db", str(ctx.obj)] if ctx.get_parameter_source("db") is ParameterSource.COMMANDLINE else []
+    user = ["--user", ctx.meta["user"]] if "user" in ctx.meta else []
+    return f"`{shlex.join(['spamfilter', *store, 'undo', str(change), *user])}`"
 
 
 def workers() -> int:

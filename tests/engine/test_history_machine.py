@@ -56,6 +56,14 @@ class Reference:
     def is_undone(self, number):
         return any(step.undoes == number and not self.is_undone(later) for later, step in self.steps.items())
 
+    def is_passed(self, number):
+        """Whether it is a `forget` after which the user has undone something older."""
+        forgetting = self.steps[number]
+        return forgetting.kind == "forget" and any(
+            step.user == forgetting.user and step.undoes and step.undoes < number < later and not self.is_undone(later)
+            for later, step in self.steps.items()
+        )
+
     def standing(self, user=None):
         return [
             number
@@ -132,7 +140,7 @@ class History(RuleBasedStateMachine):
 
     @rule(user=users)
     def undo_last(self, user):
-        standing = self.reference.standing(user)
+        standing = [number for number in self.reference.standing(user) if not self.reference.is_passed(number)]
         self.undo(user, standing[-1] if standing else None, None)
 
     @rule()

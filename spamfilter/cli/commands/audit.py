@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from spamfilter.cli.judgements import SHORT_ID, percent
-from spamfilter.cli.options import open_filter, progress_bar, user_option
+from spamfilter.cli.options import open_filter, progress_bar, undo_command, user_option
 from spamfilter.cli.output import fit, format_option, note, plain, print_rows, print_table
 
 if TYPE_CHECKING:
@@ -84,7 +84,9 @@ def _ask(filter: "Filter", suspects: "list[Suspect]") -> None:
             label = meant_label(filter.memory, suspect.lesson.id, LABELS[key])
             changes.append(filter.mark(label, ids=[suspect.lesson.id], prove=False).change)
             click.echo(plain(f"{'Kept' if label == suspect.lesson.label else 'Corrected'}: it is {label}."))
-    click.echo(f"\n{sum(map(bool, changes)):,} of {len(suspects):,} settled. `spamfilter undo` reverses the last.")
+    made = [change for change in changes if change]
+    way_back = f" {undo_command(made[-1])} reverses the last." if made else ""
+    click.echo("\n" + plain(f"{len(made):,} of {len(suspects):,} settled.{way_back}"))
 
 
 def _show(suspect: "Suspect", place: str) -> None:

@@ -1,9 +1,10 @@
+import sys
 from pathlib import Path
 
 import click
 
 from spamfilter.cli.judgements import SHORT_ID, VerdictTable, as_row, in_words
-from spamfilter.cli.options import open_filter, selection_options, user_option
+from spamfilter.cli.options import open_filter, selection_options, undo_command, user_option
 from spamfilter.cli.output import fit, format_option, note, print_rows
 from spamfilter.errors import UsageError
 
@@ -58,4 +59,5 @@ def command(
     click.echo(f"{count:,} other recently scanned message{'s' * (count != 1)} changed with it{':' if count else '.'}")
     if count:
         VerdictTable().print(shift.after for shift in done.others[:SHOWN])
-    note(f"Saved as change {done.change}. `spamfilter undo` reverses it.")
+        sys.stdout.flush()
+    note(f"Saved. {undo_command(done.change)} reverses it.")

@@ -1,7 +1,7 @@
 import click
 
-from spamfilter.cli.options import open_filter, user_option
-from spamfilter.cli.output import format_option, print_result
+from spamfilter.cli.options import open_filter, undo_command, user_option
+from spamfilter.cli.output import format_option, note, print_result
 
 
 @click.command("undo")
@@ -11,7 +11,7 @@ from spamfilter.cli.output import format_option, print_result
 def command(number: int | None, form: str) -> None:
     """Reverse your last change, or entry N of the history.
 
-    Moved mail goes back. Run it again to go further back.
+    Moved mail goes back. Run it again to go further back. A `forget` cannot be undone: name the change before it.
 
     \b
     Examples:
@@ -22,5 +22,7 @@ def command(number: int | None, form: str) -> None:
     change, id, subject = done.undone
     text = f"Undid change {change.number}: {change.summary}" + (f" ({subject})." if subject else ".")
     row = {"change": done.change, "undone": change.number, "kind": change.kind, "summary": change.summary}
-    text += f" Moved {done.moved:,} back." if done.moved else ""
+    text += f" Moved {done.moved:,} back{' to Junk' * (done.junked == done.moved)}." if done.moved else ""
     print_result(row | {"id": id, "subject": subject, "moved": done.moved}, text, form)
+    if form == "table" and change.kind == "train":
+        note(f"If that was one too many, {undo_command(done.change)} brings the training back.")

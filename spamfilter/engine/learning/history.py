@@ -27,6 +27,8 @@ class Undoing(NamedTuple):
     undone: Entry
     moved: int
     """How many messages went back to where they were."""
+    junked: int
+    """How many of those went back to Junk."""
 
 
 def history(memory: Memory, limit: int | None) -> list[Entry]:
@@ -54,7 +56,7 @@ def undo(memory: Memory, number: int | None) -> Undoing:
                 _restore_state(memory, change, target)
             ledger.describe(change, f"undid {target.number}: {target.summary}")
     memory.store.tidy()
-    return Undoing(change, entry, moved)
+    return Undoing(change, entry, moved, sum(move.is_junk for move in ledger.moves_in(change)) if moved else 0)
 
 
 def forget(memory: Memory, ids: Collection[str]) -> int:
@@ -132,7 +134,7 @@ def _restore_state(memory: Memory, change: int, target: Change) -> None:
 
 
 def _undoable(memory: Memory, number: int | None) -> Change:
-    change = memory.ledger.last_standing(memory.user) if number is None else memory.ledger.change(min(number, 1 << 62))
+    change = _next_to_undo(memory) if number is None else memory.ledger.change(min(number, 1 << 62))
     if change is None or change.user != memory.user:
         raise SpamfilterError(
             "There is nothing to undo." if number is None else f"There is no change {number}. See `history`."
@@ -143,9 +145,34 @@ def _undoable(memory: Memory, number: int | None) -> Change:
         raise SpamfilterError(f"Change {change.number} is too old to undo. Use `mark` or `forget` on its messages.")
     if change.kind == "forget":
         raise SpamfilterError(
-            f"Change {change.number} ({change.summary}) erased text and cannot be undone. Name another: `undo N`."
+            f"Change {change.number} ({change.summary}) erased text and cannot be undone; `mark` or `train` can learn"
+            f" it again.{_way_past(memory, change)}"
         )
     return change
+
+
+def _next_to_undo(memory: Memory) -> Change | None:
+    """A `forget` stops a plain `undo`, which was probably meant for it, until the user has undone something older."""
+    last = memory.ledger.last_standing(memory.user)
+    if last is None or last.kind != "forget":
+        return last
+    reached = last.number
+    for change in memory.ledger.changes(memory.user):
+        if change.undone_by:
+            continue
+        if change.undoes:
+            reached = min(reached, change.undoes)
+        elif change.kind != "forget" or change.number <= reached:
+            return change
+    return None
+
+
+def _way_past(memory: Memory, forgetting: Change) -> str:
+    for change in memory.ledger.changes(memory.user):
+        is_undoable = change.kind not in ("forget", "undo") and not change.undone_by and not change.expired
+        if is_undoable and change.number < forgetting.number:
+            return f" To reverse the change before it ({change.summary}), use `undo {change.number}`."
+    return ""
 
 
 def _reversal(memory: Memory, target: Change) -> tuple[list[Lesson], list[Lesson]]:
