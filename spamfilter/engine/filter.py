@@ -9,14 +9,15 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from spamfilter.engine import sources as opening
-from spamfilter.engine.learning.labels import label_for
+from spamfilter.engine.learning.labels import label_for, refuse_slip
 from spamfilter.engine.memory import Memory
 from spamfilter.engine.streaming import judge_all, remembered
-from spamfilter.errors import UsageError
+from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes.base import Mail, Mailbox, Reading
 from spamfilter.store.store import Store
 
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     Named = Message | Judgement
 
 PLAIN_READING = Reading()
+_VERDICTS = "spam", "ham"
 _HEADER_LINES = r"(?:(?:[\w-]+:|[ \t]).*\n)*?"
 _MAIL_HEADERS = rf"(?i)(?:From .*\n)?(?={_HEADER_LINES}From:){_HEADER_LINES}(?:Date|Message-ID|Received|To):"
 """A str that opens with a sender and another mail header is a message read in text mode, and no plain text."""
@@ -61,6 +63,9 @@ class Filter:
         long jobs: by default one a core where processes are forked, and otherwise none.
         """
         self.memory = Memory(path if isinstance(path, Store) else Store(path), user, workers)
+
+    def __repr__(self) -> str:
+        return f"Filter({str(self.path)!r}, user={self.memory.user!r})"
 
     @property
     def path(self) -> Path:
@@ -104,7 +109,13 @@ class Filter:
         from spamfilter.engine.learning.training import Recipe, train
 
         label = cache(partial(label_for, known=self.memory.ledger.labels()))
-        return train(self.memory, (_as_mail(one)._replace(label=label(name)) for one, name in examples), Recipe())
+
+        def labelled(message: Message, name: str) -> Mail:
+            if _is_swapped(message, name):
+                raise UsageError("The message comes first in each pair: learn([(message, label), ...]).")
+            return _as_mail(message)._replace(label=label(name))
+
+        return train(self.memory, starmap(labelled, examples), Recipe())
 
     def classify(self, message: Message, remember: bool = False) -> Judgement:
         """The verdict on one message. With `remember`, `mark` can find it by its id, and `review` shows it."""
@@ -144,6 +155,8 @@ class Filter:
         """
         from spamfilter.engine.finding import recall, select
 
+        if isinstance(source, str) and re.fullmatch("[0-9a-f]{6,32}", source) and not os.path.lexists(source):
+            raise SpamfilterError(f"{source} does not exist. If that is a message's id, give it as --id {source}.")
         if source is not None:
             return select(self.memory, self.open(source, reading), ids, all)
         if not ids:
@@ -160,8 +173,10 @@ class Filter:
         """
         from spamfilter.engine.learning.correcting import mark
 
-        if messages in (("spam",), ("ham",)) and label not in ("spam", "ham"):
+        if len(messages) == 1 and _is_swapped(messages[0], label):
             raise UsageError(f"The label comes first: mark({messages[0]!r}, message).")
+        if label not in _VERDICTS:
+            refuse_slip(label, self.memory.ledger.labels())
         return mark(self.memory, label, self._found(messages, ids), file, prove)
 
     def forget(self, *messages: Named | Found, ids: Sequence[str] = ()) -> int:
@@ -178,7 +193,7 @@ class Filter:
         return explain(self.memory.judge(), found.id, found.excerpt)
 
     def undo(self, number: int | None = None) -> Undoing:
-        """Reverse the newest change that still stands, or the one with this number."""
+        """Reverse the newest change that still stands, or the one with this number. A `forget` cannot be reversed."""
         from spamfilter.engine.learning.history import undo
 
         return undo(self.memory, number)
@@ -254,6 +269,10 @@ class Filter:
             for one in messages
         ]
         return found + self.select(ids=[ids] if isinstance(ids, str) else ids) if ids or not found else found
+
+
+def _is_swapped(message: object, label: object) -> bool:
+    return label not in _VERDICTS and isinstance(message, str) and message in _VERDICTS
 
 
 def _as_mail(message: Message) -> Mail:

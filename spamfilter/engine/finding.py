@@ -36,7 +36,10 @@ def select(memory: Memory, mailbox: Mailbox, prefixes: Sequence[str], everything
         return found
     found = list(map(read, mails if everything else islice(mails, 2)))
     if len(found) > 1 and not everything:
-        raise UsageError(f"{mailbox.name} holds several messages. Choose with --id ID or, where it is offered, --all.")
+        raise UsageError(
+            f"{mailbox.name} holds several messages. Choose one with --id ID from `scan`;"
+            " `mark` and `forget` also take --all."
+        )
     if not found:
         raise SpamfilterError(f"{mailbox.name} holds no message.")
     return found

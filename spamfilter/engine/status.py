@@ -50,7 +50,7 @@ def status(memory: Memory) -> Status:
     if not advice and min(ham, spam) < max(PLENTY, max(ham, spam) / LOPSIDED):
         advice.append(f"More {'ham' if ham < spam else 'spam'} would make verdicts surer: it has {min(ham, spam):,}.")
     if set_aside:
-        advice.append(f"{set_aside:,} training messages look mislabelled and are set aside. See `spamfilter audit`.")
+        advice.append(f"Set aside as probably mislabelled: {set_aside:,} of the training. See `spamfilter audit`.")
     advice += _advice_on_files(memory.store)
     band = Calibration(*state.fit.calibration).at_strictness(state.strictness)
     return Status(

@@ -4,6 +4,7 @@ import csv
 import email
 import io
 import os
+import re
 
 import pytest
 
@@ -30,6 +31,50 @@ def test_a_folder_is_the_same_in_any_letter_case(run, db, tmp_path):
         assert "good mail that belongs in the folder Receipts" in run("mark", "receipts", "-", input=hams(1)[0]).out
         filter.train(labels={"RECEIPTS": write_mbox(tmp_path / "mail", hams(1, 1))})
         assert filter.status().messages == {"ham": 0, "spam": 0, "Receipts": 3}
+
+
+@pytest.mark.parametrize("name", ["not-spam", "Not spam", "notspam", "nonspam", "not_junk"])
+def test_not_spam_is_ham_and_no_folder(db, name):
+    with Filter(db) as filter:
+        assert filter.mark(name, *hams(1)).label == "ham"
+
+
+@pytest.mark.parametrize("name", ["spma", "Spams", "scam", "phishing"])
+def test_a_slip_for_spam_is_not_learned_as_good_mail(db, name):
+    with Filter(db) as filter:
+        with pytest.raises(UsageError, match="Did you mean `mark spam`"):
+            filter.mark(name, *spams(1))
+        assert filter.history() == []
+        filter.learn([(hams(1)[0], name)])
+        assert filter.mark(name, *hams(1, 1)).label == name
+
+
+def test_other_new_folders_are_no_slips(db):
+    names = ["Sam", "Spain", "Sport", "Maps", "Shopping", "Photos", "Fishing", "Team"]
+    with Filter(db) as filter:
+        assert [filter.mark(name, *hams(1), prove=False).label for name in names] == names
+
+
+def test_an_id_in_place_of_a_source_is_pointed_to_its_option(run, tmp_path):
+    assert "--id 123456" in run("mark", "spam", "123456", cwd=tmp_path, status=1).err
+    (tmp_path / "123456").write_bytes(spams(1)[0])
+    assert "after: spam" in run("mark", "spam", "123456", cwd=tmp_path).out
+
+
+@pytest.mark.parametrize("count", [0, 30])
+def test_zero_has_no_minus_sign(run, db, tmp_path, count):
+    with Filter(db) as filter:
+        filter.learn(examples(count))
+    (tmp_path / "unseen.csv").write_text("text\nxyzzy\n")
+    sources = [write_mbox(tmp_path / "mail", hams(1, 100))] + [tmp_path / "unseen.csv"] * (not count)
+    for source in sources:
+        for arguments in (
+            ("scan", *JSONL),
+            ("explain", *JSONL),
+            ("explain", "--format", "csv"),
+            ("explain", "--top", 999),
+        ):
+            assert not re.findall(r"-0\.0+\b", run(*arguments, source).out)
 
 
 @pytest.mark.parametrize("label", [1, True, None])
@@ -82,6 +127,8 @@ def test_mixed_up_arguments_are_named_and_teach_nothing(db):
     with Filter(db) as filter:
         with pytest.raises(UsageError, match="label comes first"):
             filter.mark("win a prize", "spam")
+        with pytest.raises(UsageError, match="message comes first"):
+            filter.learn([("spam", "win a prize")])
         with pytest.raises(UsageError, match="list of messages"):
             filter.classify_many("win a prize")
         assert filter.history() == []

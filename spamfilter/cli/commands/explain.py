@@ -33,13 +33,13 @@ def command(source: str | None, id: str | None, top: int, text_column: str | Non
     filter = open_filter()
     found = filter.select(source, [] if id is None else [id], reading=Reading(text_column=text_column))[0]
     explanation = filter.explain(found)
-    clues = [clue._asdict() for clue in explanation.clues]
+    base = explanation.base + 0.0  # The sum is never -0.0.
+    clues = [clue._asdict() | {"evidence": clue.evidence + 0.0} for clue in explanation.clues]
     if form == "jsonl":
         row = as_row(explanation.judgement._replace(mail=found.mail))
-        print_rows([row | {"base": explanation.base, "clues": clues}], form)
+        print_rows([row | {"base": base, "clues": clues}], form)
     elif form == "csv":
-        base = {"token": "", "place": "base", "evidence": explanation.base, "ham": None, "spam": None}
-        print_rows([base, *clues], form)
+        print_rows([{"token": "", "place": "base", "evidence": base, "ham": None, "spam": None}, *clues], form)
     else:
         _print(explanation, top)
 
@@ -50,18 +50,18 @@ def _print(explanation: "Explanation", top: int) -> None:
         click.echo(f"{name + ':':9}{fit(value, 70).rstrip()}")
     click.echo(f"Verdict: {in_words(judgement)}")
     click.echo(
-        f"Score:   {judgement.score:+.2f}; ham is below {band.ham_below:+.2f}, spam from {band.spam_from:+.2f}\n"
+        f"Score:   {judgement.score:+z.2f}; ham is below {band.ham_below:+z.2f}, spam from {band.spam_from:+z.2f}\n"
     )
     if sys.stdout.isatty():
         _print_shaded(explanation)
     shown = [clue for clue in explanation.clues if clue.evidence > 0][:top]
     shown += [clue for clue in explanation.clues if clue.evidence < 0][:top]
     lines: list[tuple[object, ...]] = [("evidence", "clue", "where", "in spam", "in ham")]
-    lines += [(f"{c.evidence:+8.3f}", fit(c.token, 30), fit(c.place, 14), c.spam, c.ham) for c in shown]
+    lines += [(f"{c.evidence:+z8.3f}", fit(c.token, 30), fit(c.place, 14), c.spam, c.ham) for c in shown]
     rest = judgement.score - explanation.base - sum(clue.evidence for clue in shown)
     sums = {f"{len(explanation.clues) - len(shown):,} weaker clues": rest}
     sums |= {"the starting point": explanation.base} if explanation.base else {}
-    lines += [(f"{value:+8.3f}", name, "", "", "") for name, value in (sums | {"the score": judgement.score}).items()]
+    lines += [(f"{value:+z8.3f}", name, "", "", "") for name, value in (sums | {"the score": judgement.score}).items()]
     print_table(lines)
 
 

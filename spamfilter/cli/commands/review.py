@@ -33,7 +33,7 @@ def command(sources: tuple[str, ...], port: int, no_browser: bool, text_column: 
     def announce(address: str) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         click.echo(address)
-        note(f"{len(bench.pile.ids):,} messages are open. Press Ctrl-C to stop.")
+        note(f"Messages to review: {len(bench.pile.ids):,}. Press Ctrl-C to stop.")
 
     filter, reading = open_filter(), Reading(text_column=text_column)
     with reserve(port) as listener:

@@ -25,7 +25,7 @@ def command(strictness: int | None, server: str | None, budget: int | None, form
     if (strictness, server, budget) != (None, None, None):
         filter.configure(strictness, server, budget)
     status = filter.status()
-    text = f"Strictness {status.strictness}: spam from a score of {status.spam_from:+.2f}."
+    text = f"Strictness {status.strictness}: spam from a score of {status.spam_from:+z.2f}."
     text += f" Server: {status.server or 'taken from your mail'}. Budget: {status.budget:,} messages."
     row = {name: getattr(status, name) for name in ("strictness", "spam_from", "server", "budget")}
     print_result(row, text, form)

@@ -33,7 +33,7 @@ def command(form: str) -> None:
         "Learned": ", ".join(f"{count:,} {label}" for label, count in status.messages.items()),
         "Marked": f"{status.corrections:,} of those, by you",
         "Model": f"{status.model}, alpha {status.alpha:g}" + (f", {status.stem} stems" if status.stem else ""),
-        "Verdicts": f"ham below a score of {status.ham_below:+.2f}, spam from {status.spam_from:+.2f}",
+        "Verdicts": f"ham below a score of {status.ham_below:+z.2f}, spam from {status.spam_from:+z.2f}",
         "Strict": f"{status.strictness}, on a scale of 1 to 9",
     }
     for name, fact in facts.items():

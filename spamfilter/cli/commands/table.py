@@ -62,7 +62,8 @@ def command() -> None:
 def predict(train: Path, test: Path, explain: bool, form: str, **options: Any) -> None:
     """Learn from TRAIN, and predict the class of each row of TEST.
 
-    An empty cell is a missing value. TEST may lack the target column.
+    An empty cell is a missing value. TEST may lack the target column. A cell is one value: to classify texts by their
+    words, use `spamfilter train` and `spamfilter scan`.
 
     \b
     Examples:
@@ -83,7 +84,9 @@ def predict(train: Path, test: Path, explain: bool, form: str, **options: Any) -
 @table_options
 @click.option("--folds", type=click.IntRange(2, 1000), default=10, help="Folds of cross-validation. Default: 10.")
 def evaluate(train: Path, test: Path | None, folds: int, form: str, **options: Any) -> None:
-    """Measure accuracy: on TEST if it is given, or else by cross-validation on TRAIN.
+    """Measure accuracy on TEST, or by cross-validation.
+
+    Without TEST, each fold of TRAIN is predicted from the others.
 
     \b
     Examples:

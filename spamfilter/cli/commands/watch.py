@@ -22,9 +22,10 @@ _INTENTIONS = {"moved": "would move", "tagged": "would tag", "kept": "would keep
 @user_option
 @click.option("--format", "form", type=click.Choice(["table", "jsonl"]), default="table", help="How to print the log.")
 def command(names: tuple[str, ...], once: bool, dry_run: bool, form: str) -> None:
-    """File new spam as it arrives, and learn from what you drag into or out of Junk.
+    """File new spam in Junk as it arrives.
 
-    Without a name, every account is watched. Mail that was in the Inbox before the first run is left there.
+    It learns from what you drag into or out of Junk. Without a name, every account is watched. Mail that was in the
+    Inbox before the first run is left there.
 
     \b
     Examples:

@@ -1,8 +1,9 @@
 """The label that a name stands for."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 
-from spamfilter.engine.judging.calibration import SPAM
+from spamfilter.engine.judging.calibration import HAM, SPAM
 from spamfilter.errors import UsageError
 
 
@@ -21,5 +22,21 @@ def label_for(name: str, known: Iterable[str] = ()) -> str:
         raise UsageError(f'A label is "spam", "ham" or the name of a folder, not {name!r:.40}.')
     if role_of(name) == "junk":
         return SPAM
+    if re.fullmatch(r"no[nt]?[-_ ]?(spam|junk)", fold(name)):
+        return HAM
     spellings = [label for label in known if fold(label) == fold(name)]
     return name if name in spellings or not spellings else spellings[0]
+
+
+def refuse_slip(name: str, known: Collection[str]) -> None:
+    """A new folder that is all but called `spam` would teach the opposite of what was meant. Raises `UsageError`."""
+    label = label_for(name, known)
+    if label in (SPAM, HAM) or label in known:
+        return
+    from difflib import get_close_matches
+
+    if len(label) > 3 and get_close_matches(label.lower(), ["spam", "phish"], cutoff=0.75):
+        raise UsageError(
+            f"Did you mean `mark spam`? {label!r} would be a new folder for good mail."
+            f" If you want that, start it with `train --label {label}=SOURCE`."
+        )

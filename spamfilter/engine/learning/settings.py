@@ -39,9 +39,8 @@ def configure(memory: Memory, strictness: int | None, server: str | None, budget
         if new != old:
             with memory.change("settings") as change:
                 ledger.set_state(change, new)
-                changed = (
-                    f"{name} to {value!r}" for name, value in new._asdict().items() if value != getattr(old, name)
-                )
+                values = new._asdict().items()
+                changed = (f"{name} to {value or 'automatic'}" for name, value in values if value != getattr(old, name))
                 retired = len(make_room(ledger, SITE, change, {}, FOLDER))
                 ledger.describe(change, f"set {' and '.join(changed)}" + f"; retired {retired:,}" * bool(retired))
     memory.store.tidy()
