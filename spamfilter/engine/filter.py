@@ -143,6 +143,10 @@ class Filter:
         """
         from spamfilter.engine.scan import Scan
 
+        if move:
+            from spamfilter.engine.status import require_mail_training
+
+            require_mail_training(self.memory)
         mailboxes = [self.open(source, reading._replace(whole=split is not None)) for source in sources]
         return Scan(self.memory, mailboxes, move, None if split is None else Path(split), sort, progress)
 

@@ -10,6 +10,7 @@ from spamfilter.engine.judging.calibration import SPAM, Calibration
 from spamfilter.engine.judging.models import find_model
 from spamfilter.engine.judging.verdicts import ENOUGH
 from spamfilter.engine.memory import Memory
+from spamfilter.errors import SpamfilterError
 from spamfilter.store.records import MARK, SITE
 from spamfilter.store.store import Store
 
@@ -68,6 +69,14 @@ def shortfall(ham: int, spam: int) -> str | None:
     amounts = " and ".join(f"{count} more {label}" for label, count in missing.items())
     options = " ".join(f"--{label} SOURCE" for label in missing)
     return f"Too little training, so every verdict is unsure. Add {amounts}: `spamfilter train {options}`."
+
+
+def require_mail_training(memory: Memory) -> None:
+    """Call it before mail is moved. Raises `SpamfilterError` for a model of plain texts, which would junk good mail."""
+    if memory.ledger.state().holds == "texts":
+        raise SpamfilterError(
+            f"{memory.store.path} has learned plain texts, and would misfile mail. Give mail its own store: --db DIR."
+        )
 
 
 def _advice_on_files(store: Store) -> Iterator[str]:

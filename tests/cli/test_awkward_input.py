@@ -10,7 +10,7 @@ import pytest
 
 from spamfilter import Filter
 from spamfilter.errors import UsageError
-from tests.mail import examples, hams, message, rows, spams, typical, write_mbox
+from tests.mail import examples, hams, message, rows, spams, text, typical, write_maildir, write_mbox
 
 JSONL = "--format", "jsonl"
 
@@ -103,6 +103,15 @@ def test_texts_are_forgotten_by_the_column_they_were_learned_from(run, tmp_path)
     table.write_text("text,note,label\nx,see you at noon,ham\ny,win a prize,spam\n")
     run("train", table, "--text-column", "note")
     assert rows(run("forget", table, "--all", "--text-column", "note", *JSONL)) == [{"forgotten": 2, "not_learned": 0}]
+
+
+def test_a_model_of_plain_texts_moves_no_mail(run, db, tmp_path):
+    with Filter(db) as filter:
+        filter.learn((text(label, number), label) for label in ("ham", "spam") for number in range(30))
+    maildir = write_maildir(tmp_path / "Maildir", spams(3))
+    for arguments in ("scan", maildir, "--move"), ("watch", maildir, "--once"):
+        assert "Give mail its own store" in run(*arguments, status=1).err
+    assert len(rows(run("scan", maildir, *JSONL))) == 3
 
 
 def test_a_user_is_not_told_that_the_sites_lessons_are_theirs(run, db):
