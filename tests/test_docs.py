@@ -67,7 +67,7 @@ def first_unknown(call):
     return None
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/tables.md"])
 def test_examples_print_what_the_page_shows(page, tmp_path, db):
     (tmp_path / "corpora").symlink_to(ROOT / "corpora")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
