@@ -5,10 +5,11 @@ import os
 import shutil
 import stat
 import uuid
+from functools import cache
 from pathlib import Path
 
 from spamfilter.mailboxes.maildir import list_messages, split_name
-from spamfilter.mailboxes.maildir_keywords import give_to_owner, keywords
+from spamfilter.mailboxes.maildir_keywords import give_to_owner, keywords, letter_of
 
 
 class Filing:
@@ -18,15 +19,13 @@ class Filing:
         self._source, self._destination = Path(source), Path(destination)
         self._make_folder()
         self._taken = set(list_messages(destination))
-        letters = {keyword: letter for letter, keyword in keywords(self._destination).items()}
-        self._letters = {old: letters[keyword] for old, keyword in keywords(self._source).items() if keyword in letters}
+        self._flag_there = cache(self._translate)
 
     def move(self, place: str) -> str:
         """Move the file at `place`, such as `cur/NAME`, with its flags, size and date, and return its new key."""
         part, _, name = place.partition("/")
         key, mark, flags = split_name(name)
-        # A lowercase flag is a keyword, which has another letter, or none, in each folder.
-        flags = "".join(sorted(self._letters.get(flag, "") if flag.islower() else flag for flag in flags))
+        flags = "".join(sorted(map(self._flag_there, flags)))
         while key in self._taken or os.path.lexists(self._destination / part / f"{key}{mark}{flags}"):
             unique, comma, sizes = key.partition(",")
             key = f"{unique[:150]}.{uuid.uuid4().hex[:12]}{comma}{sizes}"
@@ -39,6 +38,13 @@ class Filing:
             self._move_across_disks(old, new)
         self._taken.add(key)
         return key
+
+    def _translate(self, flag: str) -> str:
+        """A lower-case flag is a keyword, which has another letter in each folder."""
+        if not flag.islower():
+            return flag
+        keyword = keywords(self._source).get(flag)
+        return (keyword and letter_of(self._destination, keyword, add=True)) or ""
 
     def _move_across_disks(self, old: Path, new: Path) -> None:
         """The original goes only once its copy is safely on the other disk."""

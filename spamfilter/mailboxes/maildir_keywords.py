@@ -10,18 +10,18 @@ from spamfilter.mailboxes.maildir import split_name
 _LOCK_ATTEMPTS = 20
 
 
-def keywords(folder: Path) -> dict[str, bytes]:
+def keywords(folder: Path) -> dict[str, str]:
     """Letter -> keyword."""
     try:
         lines = [line.partition(b" ") for line in (folder / "dovecot-keywords").read_bytes().splitlines()]
     except FileNotFoundError:
         return {}
-    return {ascii_lowercase[int(number)]: name for number, _, name in lines if number.isdigit() and int(number) < 26}
+    return {ascii_lowercase[int(at)]: os.fsdecode(name) for at, _, name in lines if at.isdigit() and int(at) < 26}
 
 
 def letter_of(folder: Path, keyword: str, add: bool) -> str | None:
     """The folder's letter for a keyword. With `add` a free one is taken, if there is one. Raises OSError."""
-    known = {name.lower(): letter for letter, name in keywords(folder).items()}.get(keyword.lower().encode())
+    known = {name.lower(): letter for letter, name in keywords(folder).items()}.get(keyword.lower())
     if known or not add:
         return known
     lock = folder / "dovecot-uidlist.lock"  # Dovecot holds it while it changes the list.
@@ -61,10 +61,10 @@ def give_to_owner(path: Path, like: os.stat_result) -> None:
 def _add(folder: Path, keyword: str) -> None:
     names = keywords(folder)
     if free := [letter for letter in ascii_lowercase if letter not in names]:
-        names[free[0]] = keyword.encode()
+        names[free[0]] = keyword
         draft = folder / f"dovecot-keywords.{os.urandom(6).hex()}"
         with draft.open("xb") as file:
-            file.writelines(b"%d %s\n" % (ascii_lowercase.index(letter), names[letter]) for letter in sorted(names))
+            file.writelines(os.fsencode(f"{ascii_lowercase.index(one)} {names[one]}\n") for one in sorted(names))
         draft.chmod(folder.stat().st_mode & 0o666)
         give_to_owner(draft, folder.stat())
         draft.replace(folder / "dovecot-keywords")

@@ -1,5 +1,7 @@
 """Where the other folders of a Maildir's account are, and what they are called."""
 
+import os
+from itertools import takewhile
 from pathlib import Path
 
 from spamfilter.errors import UsageError
@@ -29,13 +31,15 @@ class Layout:
 
     def __init__(self, folder: str) -> None:
         path = Path(folder)
-        inside = is_maildir(str(path.parent)) or (path.name.startswith(".") and (path / "maildirfolder").exists())
-        self._root = path.parent if inside else path
+        inside = path.name.startswith(".") and (path / "maildirfolder").exists()
+        enclosing = list(takewhile(lambda parent: is_maildir(str(parent)), path.parents))
+        self._root = enclosing[-1] if enclosing else path.parent if inside else path
         self.inbox = str(self._root)
         inner = [Path(place) for place in folders_in(self._root).values()]
         has_dotted = any(place.name.startswith(".") for place in inner)
         self._dotted = has_dotted or not inner
-        if not has_dotted and (inbox := _synced_inbox(self._root.parent)):
+        above = self._root.parents if _is_synced(path) else [self._root.parent]  # As from `[Gmail]/Spam`.
+        if not has_dotted and (inbox := next(filter(None, map(_synced_inbox, above)), None)):
             self._root, self.inbox, self._dotted = inbox.parent, str(inbox), False
 
     def folders(self) -> dict[str, str]:
@@ -45,7 +49,7 @@ class Layout:
 
     def junk(self) -> str:
         """The Junk folder under whatever name it has, or where one called Junk would be."""
-        names = [name for name in self.folders() if role_of(name) == "junk" and "/" not in name.removeprefix("INBOX/")]
+        names = [name for name in self.folders() if role_of(name) == "junk" and not role_of(name.rpartition("/")[0])]
         return self.folder(min(names, key=lambda name: fold(name) != "junk", default="Junk"))
 
     def folder(self, name: str) -> str:
@@ -63,10 +67,14 @@ class Layout:
         return str(self._root.joinpath(*steps))
 
 
+def _is_synced(folder: Path) -> bool:
+    return any(os.path.lexists(folder / state) for state in (".mbsyncstate", ".uidvalidity"))
+
+
 def _synced_inbox(parent: Path) -> Path | None:
     """The Inbox in a folder that mbsync or OfflineIMAP fills. Unrelated Maildirs can lie side by side too."""
     for inbox in (parent / "INBOX", parent / "Inbox", parent / "inbox"):
-        if any((inbox / state).exists() for state in (".mbsyncstate", ".uidvalidity")):
+        if _is_synced(inbox):
             return inbox
     inbox = parent / "INBOX"
     if is_maildir(str(inbox)) and any(role_of(path.name) and is_maildir(str(path)) for path in parent.iterdir()):

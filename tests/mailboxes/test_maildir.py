@@ -70,14 +70,17 @@ def test_keys_survive_flag_changes(root):
     assert places(root / ".Junk") == ["cur/1.host:2,DS"]
 
 
-def test_a_move_keeps_date_size_and_flags_and_drops_what_belongs_to_the_folder(root):
+def test_a_move_keeps_date_size_flags_and_keywords(root):
     os.utime(write(root / "cur/1.host,S=90,U=12:2,Sab", message(1)), (1e9, 1e9))
     write(root / "new/2.host", message(2))
     write(root / "dovecot-keywords", b"0 Work\n1 Later\n")
     write(maildir(root / ".Junk", []) / "dovecot-keywords", b"0 Other\n2 Work\n")
     move_all(root)
-    assert places(root / ".Junk") == ["cur/1.host,S=90:2,Sc", "new/2.host"]
-    assert (root / ".Junk/cur/1.host,S=90:2,Sc").stat().st_mtime == 1e9
+    assert places(root / ".Junk") == ["cur/1.host,S=90:2,Sbc", "new/2.host"]
+    assert (root / ".Junk/cur/1.host,S=90:2,Sbc").stat().st_mtime == 1e9
+    assert (root / ".Junk/dovecot-keywords").read_bytes() == b"0 Other\n1 Later\n2 Work\n"
+    open_mailbox(root / ".Junk").move(["1.host,S=90"], str(root))
+    assert places(root) == ["cur/1.host,S=90:2,Sab"]
 
 
 def test_files_with_one_name_are_all_read_and_never_overwritten(root):
@@ -147,6 +150,7 @@ def test_a_scan_reads_the_inbox_and_ham_training_reads_the_good_folders(tmp_path
         (["Maildir", "Maildir/.&V4NXPpCuTvY-"], "Maildir/.&V4NXPpCuTvY-"),
         (["Maildir", "Maildir/.Lists", "Maildir/.Lists.Spam"], "Maildir/.Junk"),
         (["Maildir", "Maildir/Sent"], "Maildir/Junk"),
+        (["Maildir", "Maildir/Lists", "Maildir/Lists/Python"], "Maildir/Junk"),
         (["INBOX", "Sent"], "Junk"),
         (["INBOX", "INBOX/Lists", "Spam"], "Spam"),
     ],
@@ -155,6 +159,13 @@ def test_every_folder_finds_the_same_inbox_and_junk(tmp_path, folders, junk):
     for path in [maildir(tmp_path / name, []) for name in folders]:
         folder = open_mailbox(path)
         assert (folder.inbox(), folder.junk()) == (str(tmp_path / folders[0]), str(tmp_path / junk))
+
+
+def test_folders_that_mbsync_nests_belong_to_its_account(tmp_path):
+    paths = [maildir(tmp_path / name, []) for name in ("INBOX", "Lists/Python", "[Gmail]/Spam")]
+    for path in paths:
+        write(path / ".uidvalidity", b"1\n0\n")
+    assert {(folder.inbox(), folder.junk()) for folder in map(open_mailbox, paths)} == {(str(paths[0]), str(paths[2]))}
 
 
 def test_unrelated_maildirs_side_by_side_are_not_one_account(tmp_path):
