@@ -13,6 +13,7 @@ from spamfilter.engine.watching.events import KEPT, MOVED, TAGGED
 from spamfilter.engine.watching.probation import objection
 from spamfilter.engine.watching.survey import Downloads
 from spamfilter.mailboxes.base import Folder, Mail
+from spamfilter.mailboxes.local import natural
 from spamfilter.store.watchlog import AccountLog, Place, Stage
 from spamfilter.text.excerpt import Excerpt
 
@@ -33,7 +34,7 @@ class Clerk:
         """Mail stays new until it has been dealt with, so that the next pass takes up what a failure left."""
         source = self._inbox.source
         if places := self._log.at_stage(source, Stage.NEW):
-            keys = sorted((place.key for place in places), key=lambda key: (len(key), key))
+            keys = sorted((place.key for place in places), key=natural)
             judged = map(_without_content, judge_all(self._memory, downloads.get(source, keys)))
             yield from self._act(list(remembered(self._memory, judged)), places)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from spamfilter.engine.audit import meant_label
 from spamfilter.engine.judging.calibration import HAM, SPAM
 from spamfilter.engine.learning.training import Recipe, train
 from spamfilter.engine.memory import Memory
@@ -14,6 +15,7 @@ from spamfilter.engine.watching.prints import prints_of
 from spamfilter.engine.watching.survey import Survey
 from spamfilter.mailboxes.base import Folder, Mail
 from spamfilter.store.watchlog import AccountLog
+from spamfilter.text.identity import message_id
 
 NEWEST = 5000
 """How much good mail is learned, and at most how much spam."""
@@ -34,14 +36,19 @@ def learn_account(memory: Memory, log: AccountLog, account: Folder, roles: Mappi
     spam = _newest(account, {source: account.beside(source).find() for source in junk})
     ham = _newest(account, _read_mail(account, roles, survey))
     cut = len(ham) - round(len(ham) * HELD_BACK)
-    older = chain(_mails(account, spam, SPAM), _mails(account, ham[:cut], HAM))
+    older = chain(labelled(memory, _mails(account, spam), SPAM), labelled(memory, _mails(account, ham[:cut]), HAM))
     learned = Counter(train(memory, older, Recipe()).learned)
     if not log.progress().trial:  # Or an earlier run was stopped, perhaps after it had learned the test's mail.
-        verdicts = {one.id: one.verdict for one in judge_all(memory, _mails(account, ham[cut:], HAM))}
+        verdicts = {one.id: one.verdict for one in judge_all(memory, _mails(account, ham[cut:]))}
         misfiled = [id for id, verdict in verdicts.items() if verdict == SPAM]
         log.advance(trial=list(verdicts), misfiled=misfiled if memory.judge().is_trained else None)
-    learned.update(train(memory, _mails(account, ham[cut:], HAM), Recipe()).learned)
+    learned.update(train(memory, labelled(memory, _mails(account, ham[cut:]), HAM), Recipe()).learned)
     return f"First run: learned {learned[HAM]:,} ham from read mail and {learned[SPAM]:,} spam from Junk."
+
+
+def labelled(memory: Memory, mails: Iterable[Mail], answer: str) -> Iterator[Mail]:
+    """Mail to be learned as `spam` or `ham`. Good mail keeps the folder that it was learned under."""
+    return (mail._replace(label=meant_label(memory, message_id(mail.content), answer)) for mail in mails)
 
 
 def _read_mail(account: Folder, roles: Mapping[str, str], survey: Survey) -> dict[str, list[str]]:
@@ -72,6 +79,6 @@ def _newest(account: Folder, keys: Mapping[str, Sequence[str]]) -> list[Candidat
     return sorted(dated, key=lambda candidate: candidate.time)[-NEWEST:]
 
 
-def _mails(account: Folder, candidates: Iterable[Candidate], label: str) -> Iterator[Mail]:
+def _mails(account: Folder, candidates: Iterable[Candidate]) -> Iterator[Mail]:
     for source, group in grouped(candidates, lambda candidate: candidate.source).items():
-        yield from (mail._replace(label=label) for mail in account.beside(source).fetch(one.key for one in group))
+        yield from account.beside(source).fetch(one.key for one in group)

@@ -1,8 +1,9 @@
 """One pass over one account: see what changed, learn from the user, then file what is new."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from threading import Event as Flag
 
+from spamfilter.engine.audit import meant_label
 from spamfilter.engine.finding import read
 from spamfilter.engine.judging.calibration import HAM
 from spamfilter.engine.learning.correcting import mark
@@ -13,10 +14,11 @@ from spamfilter.engine.status import shortfall
 from spamfilter.engine.watching.acting import Clerk
 from spamfilter.engine.watching.correspondents import learn_correspondents
 from spamfilter.engine.watching.events import LEARNED, NOTE, Event
-from spamfilter.engine.watching.first_run import NEWEST, learn_account
+from spamfilter.engine.watching.first_run import NEWEST, labelled, learn_account
 from spamfilter.engine.watching.probation import review
 from spamfilter.engine.watching.survey import Downloads, Survey
-from spamfilter.mailboxes.base import Folder
+from spamfilter.mailboxes.base import Folder, Mail
+from spamfilter.mailboxes.local import natural
 from spamfilter.store.moves import made_after
 from spamfilter.store.watchlog import AccountLog, Side
 
@@ -124,10 +126,9 @@ class Watcher:
             if places:
                 yield from self._correct(label, places)
         for source, keys in survey.valued.items():
-            newest = sorted(keys, key=lambda key: (len(key), key))[-NEWEST:]
-            mails = (mail._replace(label=HAM) for mail in self._downloads.get(source, newest))
-            if learned := train(self._memory, mails, Recipe()).learned:
-                yield self._note(f"Learned {learned[HAM]:,} ham that you answered or flagged.")
+            mails = self._downloads.get(source, sorted(keys, key=natural)[-NEWEST:])
+            if count := self._train(mails, HAM):
+                yield self._note(f"Learned {count:,} ham that you answered or flagged.")
 
     def _correct(self, label: str, places: Mapping[str, tuple[str, str]]) -> Iterator[Event]:
         self._log.log.set_rescued(self._memory.user, places, label == HAM)
@@ -136,17 +137,20 @@ class Watcher:
             mail for source in folders for mail in self._downloads.get(source, [key for _, key in folders[source]])
         )
         if len(places) > MAX_CORRECTIONS:
-            done = train(self._memory, (mail._replace(label=label) for mail in mails), Recipe())
-            count = done.learned.get(label, 0)
+            count = self._train(mails, label)
             yield self._note(
                 f"{len(places):,} were dragged at once, so they count as a folder: learned {count:,} {label}."
             )
         else:
-            for mail in mails:
-                correction = mark(self._memory, label, [read(mail)], file=False, prove=False)
+            for found in map(read, mails):
+                meant = meant_label(self._memory, found.id, label)
+                correction = mark(self._memory, meant, [found], file=False, prove=False)
                 yield Event(self._name, LEARNED, correction.marked[0].after)
         if label == HAM:
             self._clerk.untag([key for _, key in folders.get(self._inbox.source, ())])
+
+    def _train(self, mails: Iterable[Mail], label: str) -> int:
+        return train(self._memory, labelled(self._memory, mails, label), Recipe()).learned.get(label, 0)
 
     def _tidy(self, survey: Survey) -> None:
         with self._log.log.transaction(write=True):

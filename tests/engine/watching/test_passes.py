@@ -153,6 +153,17 @@ def test_answered_or_flagged_mail_is_ham(filter, started, once):
     assert started.mail("INBOX") == [HAM, flagged]
 
 
+def test_good_mail_keeps_the_folder_that_it_was_learned_under(filter, user, once):
+    flagged, rescued = hams(2, 50)
+    filter.learn([(flagged, "Work"), (rescued, "Work")])
+    user.add("Work", [flagged], [r"\Flagged"])
+    user.add("Junk", [rescued])
+    once(user)
+    user.drag("Junk", "Work", [rescued])
+    once(user)
+    assert (filter.status().messages["Work"], marks(filter)) == (2, {message_id(rescued): "Work"})
+
+
 def test_unread_near_copies_follow_a_correction(filter, user, once):
     old, first, unread, read = (message(f"Dear {n}, {text('ham', 7, 150)}", number=n) for n in range(4))
     user.add("INBOX", [old])
