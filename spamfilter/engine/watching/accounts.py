@@ -37,9 +37,11 @@ def add_account(store: Path, account: Account, password: str | None = None) -> A
         listing = session.listing()
     if password:
         secrets.keep_in_keyring(account, password)
-    if not old or (old.host, old.user) != (account.host, account.user):
+    if is_another := not old or (old.host, old.user) != (account.host, account.user):
         _forget(store, account)
     accounts.save(account)
+    if old and old.uses_keyring and (is_another or not account.uses_keyring):
+        secrets.drop_from_keyring(old)
     exposed = secret in account.password_command + account.token_command
     return Added(listing.junk(), listing.junk() in listing.names, listing.special("trash"), exposed)
 
