@@ -43,20 +43,16 @@ def permitted(memory: Memory, folders: Folders, moves: Sequence[Move], delivered
     Mail that we moved once and meet again was brought back, unless it is known to have been `delivered_anew`.
     A later mark sets a message free.
     """
-    allowed, marks = [], memory.judge().labels
+    allowed = []
     for origin, group in grouped(moves, lambda move: move.origin).items():
         ids = [move.id for move in group]
         with holding(memory, folders[origin]):
             earlier = record.moved_before(memory.ledger, memory.user, ids, folders.roles(origin))
         returned = {id for id, is_junk in earlier.items() if not (is_junk and delivered_anew)}
-        rescued, valued = _rescued(memory, ids), set(folders[origin].find("valued"))
         if not delivered_anew:
             returned |= _taken_out_of_junk(memory, folders[origin], group)
-        for move in group:
-            is_good = move.is_junk and marks.get(move.id) != SPAM and (move.id in rescued or move.origin_key in valued)
-            if move.id not in returned and not is_good:
-                allowed.append(move)
-    return allowed
+        allowed += [move for move in group if move.id not in returned]
+    return _sparing_good_mail(memory, folders, allowed)
 
 
 def take_back(memory: Memory, change: int) -> int:
@@ -76,8 +72,18 @@ def follow_mark(memory: Memory, change: int | None, label: str, messages: Sequen
     if file:
         last = memory.ledger.last_moves(memory.user, ids)
         plans = (plan_move(memory, folders, one.id, _place_now(one, last), label) for one in messages)
-        made += len(carry_out(memory, folders, list(filter(None, plans)), change))
+        made += len(carry_out(memory, folders, _sparing_good_mail(memory, folders, list(filter(None, plans))), change))
     return made
+
+
+def _sparing_good_mail(memory: Memory, folders: Folders, moves: Sequence[Move]) -> list[Move]:
+    """Mail that the user has rescued, answered or flagged goes to Junk only if it is itself marked as spam."""
+    marks = memory.judge().labels
+    unmarked = [move for move in moves if move.is_junk and marks.get(move.id) != SPAM]
+    rescued = _rescued(memory, (move.id for move in unmarked))
+    valued = {origin: set(folders[origin].find("valued")) for origin in {move.origin for move in unmarked}}
+    spared = {move for move in unmarked if move.id in rescued or move.origin_key in valued[move.origin]}
+    return [move for move in moves if move not in spared]
 
 
 def _bring_back(

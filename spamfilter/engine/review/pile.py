@@ -47,7 +47,7 @@ class Pile:
         states, sketches, unpacked = [], [], []
         for judgement in judgements:
             id, excerpt = judgement.id, judgement.excerpt
-            self.places.setdefault(id, []).append(Mail(b"", *judgement.mail[1:4]))
+            self.places.setdefault(id, []).append(judgement.mail._replace(content=b"", columns=None))
             self.has_filable |= bool(judgement.mail.key)
             if id not in self.numbers:
                 self.numbers[id] = len(self.ids)

@@ -98,7 +98,7 @@ class Workbench:
 
     def finish_group(self) -> None:
         """Catch up until every copy of the touched message has its new verdict."""
-        while len(self._stale(self._in_doubt)):
+        while self.waiting and len(self._stale(self._in_doubt)):
             self.catch_up()
 
     def counts(self) -> dict[str, int]:

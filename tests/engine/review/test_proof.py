@@ -60,6 +60,15 @@ def test_a_group_is_filed_and_comes_back(filter, tmp_path):
         assert holds(inbox) == sorted(campaign() + good)
 
 
+def test_a_copy_that_the_user_flagged_is_filed_only_by_its_own_mark(filter, tmp_path):
+    inbox, flagged = write_maildir(tmp_path / "Maildir", campaign()), campaign()[1]
+    (file,) = (path for path in inbox.glob("???/*") if path.read_bytes() == flagged)
+    file.rename(inbox / "cur" / "flagged:2,F")
+    bench = Workbench(filter, filter.scan(inbox))
+    assert (proof.mark(bench, LEADER, "spam").moved, holds(inbox)) == (2, [flagged])
+    assert (proof.mark(bench, message_id(flagged), "spam").moved, holds(inbox)) == (1, [])
+
+
 def test_mail_on_imap_is_filed_though_every_move_renumbers_it(filter, imap):
     user, good = imap(), hams(2, 100)
     user.add("INBOX", campaign() + good)
