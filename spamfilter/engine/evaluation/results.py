@@ -9,6 +9,7 @@ from spamfilter.bayes.formulas import Floats
 from spamfilter.engine.judging.calibration import SPAM, UNSURE
 
 RESAMPLES = 200
+WORST = 10
 
 
 class Measures(NamedTuple):
@@ -34,6 +35,13 @@ class Measures(NamedTuple):
     """With the threshold set afterwards to misfile at most 0.1% of ham."""
 
 
+class Mistake(NamedTuple):
+    id: str
+    subject: str
+    verdict: str
+    score: float
+
+
 class Evaluation(NamedTuple):
     """What one model said of each message before it had learned it, in the order of the replay."""
 
@@ -56,6 +64,12 @@ class Evaluation(NamedTuple):
             100 * caught / (caught + misfiled) if caught + misfiled else None, 100 * caught / len(spam),
             100 * float(np.mean(spam <= ham[-1 - len(ham) // 1000])),
         )  # fmt: skip
+
+    def worst(self, label: str) -> list[Mistake]:
+        """Some of the `ham`, or `spam`, that got another verdict, the furthest off first."""
+        wrong = np.flatnonzero((self.is_spam == (label == SPAM)) & (self.verdicts != label))
+        worst = wrong[np.argsort(self.scores[wrong] * (1 if label == SPAM else -1), kind="stable")[:WORST]]
+        return [Mistake(self.ids[n], self.subjects[n], str(self.verdicts[n]), float(self.scores[n])) for n in worst]
 
 
 def roca_error(scores: Floats, is_spam: NDArray[np.bool_]) -> float:
