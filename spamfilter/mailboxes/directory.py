@@ -16,7 +16,7 @@ from spamfilter.mailboxes.streams import DamagedError, Expansion
 from spamfilter.mailboxes.tree import Tree, has_message_name, label_named
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
-_TABLES = (".csv", ".tsv", ".jsonl", ".xlsx")
+_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".xlsx")  # As `texts.SUFFIXES`, which is slow to import.
 _MAX_DEPTH = 100
 
 

@@ -75,7 +75,7 @@ class TextFile:
         size = self.path.stat().st_size
         while lines := text.readlines(io.DEFAULT_BUFFER_SIZE):
             self.share_read = text.buffer.tell() / size
-            yield from ("\n" if _FENCE.fullmatch(line) else line for line in lines)
+            yield from lines
 
     def _find_separator(self) -> str:
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', self._sample[0] if self._sample else "", re.IGNORECASE):
@@ -108,8 +108,8 @@ class TextFile:
 
         def noted() -> Iterator[str]:
             for line in lines:
-                taken.append(line)
-                yield line
+                taken.append("\n" if not taken and _FENCE.fullmatch(line) else line)  # Inside a cell it is text.
+                yield taken[-1]
 
         number = 1
         try:
@@ -126,7 +126,9 @@ class TextFile:
             ) from None
 
     def _objects(self, lines: Iterable[str]) -> Iterator[Row]:
-        objects = (self._parsed(number, line) for number, line in enumerate(lines, 1) if line.strip())
+        objects = (
+            self._parsed(at, line) for at, line in enumerate(lines, 1) if line.strip() and not _FENCE.fullmatch(line)
+        )
         top = list(islice(objects, 5 * SAMPLE_ROWS))
         keys = list(dict.fromkeys(key for _, fields in top for key in fields))
         yield Row(0, keys)

@@ -51,6 +51,9 @@ class Sheet:
         names = first.cells[: _extent(first.cells)] if self.has_header else [""] * _usual_extent(top)
         self.columns = _distinct(map(tidy, names))
         """The names in the header. One without a name is `column N`, and a repeated one ends in ` (2)`."""
+        # A header with empty cells at its end is from a spreadsheet that had cut the rows at their commas.
+        self.cut_at = "," if self.has_header and len(first.cells) > len(names) else self.separator or ","
+        """What stood between the cells of a row that overflows the header."""
         self.first_short_row: int | None = None
         """The first row read so far that had too few separators, and was filled up with empty cells."""
         self.top = list(islice(self, SAMPLE_ROWS))
@@ -90,9 +93,10 @@ class Sheet:
         """The column names, short enough for a message."""
         return ", ".join(name[:40] for name in self.columns[:30]) + (", …" if len(self.columns) > 30 else "")
 
-    def has_semicolons(self) -> bool:
-        """Whether semicolons separate the cells, as they do where the comma is the decimal mark."""
-        return isinstance(self._source, TextFile) and self._source.separator == ";"
+    @property
+    def separator(self) -> str | None:
+        """None for a workbook."""
+        return self._source.separator if isinstance(self._source, TextFile) else None
 
     def progress(self) -> float | None:
         """The share read so far, where it is known."""

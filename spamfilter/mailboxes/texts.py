@@ -98,9 +98,10 @@ class Texts(Mailbox):
         sheet = self._sheet
         if given:
             return sheet.require(given, "--label-column")
-        if named := self._named(LABEL_NAMES):
-            return max(named, key=lambda index: self._known_share(index) > 0.9)
         labelled = [index for index in range(len(sheet.columns)) if self._known_share(index) > 0.5]
+        if named := self._named(LABEL_NAMES):  # `type` may be something else, beside a column that says "spam".
+            spelled = [index for index in labelled if any(folded(row.cells[index]) == "spam" for row in sheet.top)]
+            return max(named + spelled, key=lambda index: self._known_share(index) > 0.9)
         # Ones and zeros under an unknown name may mean anything, but the word "spam" is plain.
         worded = [index for index in labelled if any(folded(row.cells[index]) in WORDS for row in sheet.top)]
         found = worded or ([] if sheet.has_header else labelled)
@@ -125,7 +126,7 @@ class Texts(Mailbox):
         """Mend a text that was saved without quotes, and so was cut at its separators."""
         if self._text != len(self._sheet.columns) - 1:
             raise SpamfilterError(f"{self.name}, row {number}: more cells than columns. Put its text in quotes.")
-        cells[self._text :] = [",".join(cells[self._text :])]
+        cells[self._text :] = [self._sheet.cut_at.join(cells[self._text :])]
 
     def _read_label(self, number: int, written: str) -> str | None:
         value = folded(written)

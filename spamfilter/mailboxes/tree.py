@@ -20,7 +20,9 @@ _MESSAGE_NAME = re.compile(
         ) (?:\.gz|\.bz2|\.xz|\.zst)?""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
-_LABEL_NAME = re.compile(r"(ham|spam)(?:\.(?:mbo?x|sbd|csv|tsv|jsonl|zip|tar|tgz|gz|bz2|xz|zst))*", re.IGNORECASE)
+_LABEL_NAME = re.compile(
+    r"(ham|spam)(?:\.(?:mbo?x|sbd|csv|tsv|tab|jsonl|ndjson|xlsx|zip|tar|tgz|tbz2|txz|gz|bz2|xz|zst))*", re.IGNORECASE
+)
 _OUTLOOK = (b"!BDN", b"\xd0\xcf\x11\xe0")
 
 

@@ -4,7 +4,9 @@ import pytest
 
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes.base import Reading
+from spamfilter.mailboxes.opening import open_mailbox
 from spamfilter.mailboxes.texts import Texts, looks_like_texts
+from tests.mailboxes.forms import write
 
 PAIRS = [("see you, then", "ham"), ("WIN £900 at the café", "spam"), ("ok", "ham")]
 SAVED = {
@@ -115,3 +117,27 @@ def test_other_labels_are_kept_and_missing_ones_are_counted(texts):
 def test_ambiguous_tables_are_refused(texts, content, error, message):
     with pytest.raises(error, match=message):
         list(texts(content, labelled=True))
+
+
+def test_a_code_fence_is_dropped_around_a_table_and_kept_inside_a_text(texts):
+    code = "try this:\n```python\nprint(1)\n```\nthanks"
+    assert pairs(texts(f'```csv\nlabel,text\nham,"{code}"\nspam,prize\n```\n')) == [(code, "ham"), ("prize", "spam")]
+    assert pairs(texts('```json\n{"text": "prize", "label": 1}\n```\n')) == [("prize", "spam")]
+
+
+@pytest.mark.parametrize(("header", "joined"), [("label;text", "wait;go"), ("v1;v2;;", "wait,go")])
+def test_a_text_without_quotes_keeps_what_it_was_cut_at(texts, header, joined):
+    assert pairs(texts(f"{header}\nham;ok\nspam;prize\nham;wait;go\n"))[-1] == (joined, "ham")
+
+
+def test_a_column_that_says_spam_is_the_label_before_one_that_only_has_a_usual_name(texts):
+    table = "type,text,verdict,priority\nsms,hello,ham,normal\nmms,prize,spam,normal\n"
+    assert pairs(texts(table, labelled=True)) == [("hello", "ham"), ("prize", "spam")]
+    assert pairs(texts("type,text,priority\nWork,hello,normal\n", labelled=True)) == [("hello", "Work")]
+
+
+@pytest.mark.parametrize("name", ["{}/texts.ndjson", "{}.ndjson"])
+def test_any_kind_of_table_may_be_the_ham_or_spam_of_a_folder(tmp_path, name):
+    for label, text in ("ham", "hello"), ("spam", "prize"):
+        write(tmp_path / name.format(label), b'{"text": "%s"}' % text.encode())
+    assert pairs(open_mailbox(tmp_path, Reading(labelled=True))) == [("hello", "ham"), ("prize", "spam")]
