@@ -190,3 +190,9 @@ def test_a_test_table_needs_its_classes(load, tmp_path):
     (tmp_path / "test.csv").write_text(CASE)
     with pytest.raises(SpamfilterError, match="no rows with a class"):
         hold_out(load(FRUIT), tmp_path / "test.csv")
+
+
+def test_versions_stay_apart_as_categories_and_whole_numbers_do_not(predict):
+    table = "version,kind\n3.1,old\n3.1,old\n3.10,new\n4,newest\n"
+    rows = predict(table, "version\n3.1\n3.10\n4.0\n", method=Method(alpha=0), categorical=["version"])
+    assert [row["prediction"] for row in rows] == ["old", "new", "newest"]

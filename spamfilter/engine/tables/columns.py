@@ -33,9 +33,11 @@ class Names:
         if not text or (self._holds_codes and text.lower() in NO_NUMBER):
             return None
         code = number(text) if self._holds_codes and len(text) < 16 else None  # Longer ones would be rounded.
-        key = code if code is not None else text if self._as_written else folded(text)
+        is_whole = code is not None and code.is_integer()  # 3.1 and 3.10 may be two versions, but 3 and 3.0 are one.
+        name = text if self._as_written else folded(text)
+        key = name if code is None or (self._as_written and not is_whole) else code
         spelling = self._spellings.setdefault(key, text)
-        if spelling != text and code is None and not self._told:
+        if spelling != text and not is_whole and not self._told:
             self._told = True
             self._notify(f"Column {self.name}: read '{text}' as '{spelling}'. --categorical keeps them apart.")
         return spelling
@@ -55,7 +57,7 @@ class Measurements:
         if survey.texts:
             raise self._error(sheet, *survey.first_text, "is not a number. Correct or empty it, or use --categorical")
         proven = {",", "."} & survey.marks.keys() or {",", "."} & file_marks
-        if not proven and sheet.has_semicolons():
+        if not proven and sheet.separator == ";":  # It is used where the comma is the decimal mark.
             proven = {","} if "?," in survey.marks or any(self._decimal_comma.values()) else set()
         elif not proven:
             proven = set() if "?," in survey.marks else {"."}
