@@ -11,9 +11,6 @@ from spamfilter.errors import SpamfilterError
 if TYPE_CHECKING:
     from threading import Event
 
-MAX_MESSAGE_BYTES = 64 << 20
-"""A longer message is cut to this size. The large providers deliver at most about 50 MB."""
-
 
 class Mail(NamedTuple):
     """One message, or one plain text, and where it was found."""

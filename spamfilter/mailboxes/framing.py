@@ -2,13 +2,14 @@
 
 import re
 
+from spamfilter.text.identity import body_start
+
 BOM = b"\xef\xbb\xbf"
 LEADING = BOM + b" \t\r\n"
 MAX_LINE = 1000
 """No separator line is longer."""
 
 FIELD = re.compile(rb"[\w.-]{1,80}[ \t]*:")
-BLANK_LINE = re.compile(rb"\n\r?\n")
 _MAIL_FIELD = re.compile(
     rb"\n(?:from|to|cc|subject|date|sender|reply-to|received|return-path|delivered-to|message-id|mime-version"
     rb"|content-type|dkim-signature|x-mozilla-status|x-gmail-labels|x-gm-thrid)[ \t]{0,9}:"
@@ -18,7 +19,7 @@ _MMDF = b"\1\1\1\1"
 
 def starts_with_header(start: bytes) -> bool:
     """Whether these bytes begin like a message. One with a broken first line needs more proof."""
-    paragraph = b"\n" + start[: header_end(start)].lower()
+    paragraph = b"\n" + start[: body_start(start)].lower()
     return len(_MAIL_FIELD.findall(paragraph)) >= (1 if FIELD.match(start) else 2)
 
 
@@ -46,12 +47,6 @@ def unframe(data: bytes) -> bytes:
         if data.startswith(envelope) and not FIELD.match(data):
             data = data[data.find(b"\n", 0, MAX_LINE) + 1 :]
     return data
-
-
-def header_end(message: bytes) -> int:
-    """Where the body begins."""
-    blank = BLANK_LINE.search(message)
-    return blank.end() if blank else len(message)
 
 
 def field(message: bytes, name: bytes, end: int) -> bytes | None:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from spamfilter.errors import SpamfilterError
 from spamfilter.mailboxes import mbox
-from spamfilter.mailboxes.base import MAX_MESSAGE_BYTES, Mail, Mailbox, Reading
+from spamfilter.mailboxes.base import Mail, Mailbox, Reading
 from spamfilter.mailboxes.framing import unframe
 from spamfilter.mailboxes.streams import COMPRESSED, HEAD_BYTES, UTF16, DamagedError, Expansion, Stream, as_mail
+from spamfilter.text.identity import MAX_MESSAGE_BYTES
 
 NOT_MAIL = "that are not mail"
 GONE = "moved or deleted meanwhile"

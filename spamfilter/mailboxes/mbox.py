@@ -3,26 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from spamfilter.mailboxes.base import MAX_MESSAGE_BYTES
-from spamfilter.mailboxes.framing import (
-    BLANK_LINE,
-    FIELD,
-    LEADING,
-    MAX_LINE,
-    field,
-    header_end,
-    is_message,
-    starts_with_header,
-)
+from stringzilla import find
+
+from spamfilter.mailboxes.framing import FIELD, LEADING, MAX_LINE, field, is_message, starts_with_header
 from spamfilter.mailboxes.streams import BLOCK_BYTES, Read
+from spamfilter.text.identity import MAX_MESSAGE_BYTES, body_start
 
 OWN_ENVELOPE = b"From spamfilter "
 """Starts the separators that we write. Such a message is exactly mboxrd, whatever its header claims."""
 
 _LOOKAHEAD = 8 << 10
 """A `From ` line is judged by this many bytes, so the result never depends on where a block ends."""
-_FROM = re.compile(rb"From (?<=[\n>]From )")  # With the literal first, it is twice as fast as bytes.find.
-_QUOTE = ord(">")
 _DATED = re.compile(
     rb"From .{0,300} [A-Z][a-z][a-z] +[A-Z][a-z][a-z] +\d\d? +\d\d?:\d\d(?::\d\d)?"
     rb"(?: +[-+A-Z0-9]{1,9}){1,3}(?: remote from \S{1,99})?[ \t\r]{0,9}\n"
@@ -46,7 +37,7 @@ def is_mbox(head: bytes, name: str = "") -> bool:
 
 def deleted(message: bytes, end: int) -> bool:
     """Whether Thunderbird has deleted the message whose header stops at `end`, and not yet compacted its folder."""
-    if message.find(b"X-Mozilla-Status", 0, end) < 0:
+    if find(message, b"X-Mozilla-Status", 0, end) < 0:
         return False
     try:
         status = int(field(message, b"X-Mozilla-Status:", end) or b"0", 16)
@@ -57,7 +48,7 @@ def deleted(message: bytes, end: int) -> bool:
 
 def is_folder_data(message: bytes) -> bool:
     """Whether this is the pseudo message in which UW-IMAP and Dovecot keep a folder's state."""
-    end = header_end(message)
+    end = body_start(message)
     subject = field(message, b"Subject:", end) or b""
     return b"FOLDER INTERNAL DATA" in subject and field(message, b"X-IMAP:", end) is not None
 
@@ -103,21 +94,21 @@ class Splitter:
             yield self._message()
 
     def _message(self) -> tuple[bytes, int, bool]:
-        end, quoted = self._next_separator(self._limit + 2 * MAX_LINE)
+        end = self._next_separator(self._limit + 2 * MAX_LINE)
         buffer, separator = self._buffer, self._start
         stop = end if end >= 0 else self._settled
+        quoted = find(buffer, b">From ", separator, stop) >= 0
         own = buffer.startswith(OWN_ENVELOPE, separator)
         start = buffer.find(b"\n", separator, stop) + 1 or stop
         if quoted and not own and buffer.startswith(b">From ", start) and not FIELD.match(buffer, start + 1):
             start = buffer.find(b"\n", start, stop) + 1 or stop
-        blank = BLANK_LINE.search(buffer, start - 1, stop)
-        body = blank.end() if blank else stop
+        body = body_start(buffer, start - 1, stop)
         if end < 0:
             message = buffer[start : start + self._limit]
             self._skip_rest()
             return _unquote(message) if quoted else message, body - start, True
 
-        if not own and (declared := buffer.find(b"\nContent-Length:", start - 1, body)) >= 0:
+        if not own and (declared := find(buffer, b"\nContent-Length:", start - 1, body)) >= 0:
             length = buffer[declared + 16 : declared + 40].partition(b"\n")[0].strip()
             if length.isdigit() and (counted := self._counted(start - separator, body - separator + int(length))):
                 return counted[: self._limit], body - start, len(counted) > self._limit
@@ -129,23 +120,19 @@ class Splitter:
         message = _unquote(buffer[start:end]) if quoted else buffer[start:end]
         return message[: self._limit], body - start, len(message) > self._limit
 
-    def _next_separator(self, within: int) -> tuple[int, bool]:
-        """Where the next separator or the end is (-1 if not `within` reach), and whether `>From ` comes before it."""
-        quoted = False
-        at = self._start + 1
+    def _next_separator(self, within: int) -> int:
+        """Where the next separator or the end is, or -1 if that is not `within` reach."""
+        at: int = self._start
         while True:
             buffer, settled = self._buffer, self._settled
-            while match := _FROM.search(buffer, at, settled + 4):
-                found, at = match.span()
-                if buffer[found - 1] == _QUOTE:
-                    quoted = True
-                elif self._separates(found):
-                    return found, quoted
+            while found := find(buffer, b"\nFrom ", at, settled + 4) + 1:
+                if self._separates(at := found):
+                    return at
             if self._ended:
-                return len(buffer), quoted
+                return len(buffer)
             if settled - self._start > within:
-                return -1, quoted
-            at = max(at, settled) - self._start
+                return -1
+            at = max(at, settled - 1) - self._start
             self._extend()
 
     def _separates(self, at: int) -> bool:
@@ -183,7 +170,7 @@ class Splitter:
         while end < 0:
             self._start = self._settled - 3  # Keeps the line ends that come before a separator.
             self._extend()
-            end, _ = self._next_separator(0)
+            end = self._next_separator(0)
         self._start = end
 
     def _extend(self) -> None:

@@ -8,8 +8,9 @@ from functools import lru_cache
 
 from spamfilter.errors import SpamfilterError
 from spamfilter.mailboxes.base import Mail
-from spamfilter.mailboxes.framing import field, header_end
+from spamfilter.mailboxes.framing import field
 from spamfilter.mailboxes.roles import fold, not_ham, role_of
+from spamfilter.text.identity import body_start
 
 _HEADER = b"X-Gmail-Labels:"
 _MAX_HEADER_BYTES = 4096
@@ -38,7 +39,7 @@ class Labels:
         seen: Counter[str] = Counter()
         for mail in mailbox:
             if isinstance(mail.content, bytes):
-                labels = _parse(field(mail.content, _HEADER, header_end(mail.content)))
+                labels = _parse(field(mail.content, _HEADER, body_start(mail.content)))
                 if any(map(self._is_spam, labels)):
                     return
                 if self._as_ham and not self._spam_label and _ENGLISH.intersection(map(fold, labels)):

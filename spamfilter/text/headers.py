@@ -1,9 +1,8 @@
 """What a message's headers say: the lines that are evidence, and the facts that the verdict's rules need."""
 
-import re
 from typing import NamedTuple
 
-from spamfilter.text.identity import SUBJECT_TAG
+from spamfilter.text.identity import untagged
 from spamfilter.text.mime import Headers
 from spamfilter.text.senders import address, authentication, shown_site, site
 
@@ -17,8 +16,6 @@ EVIDENCE_HEADERS = frozenset(
     user-agent x-mailer x-mimeole x-priority x-msmail-priority importance precedence auto-submitted
     list-id list-unsubscribe list-unsubscribe-post x-originating-ip disposition-notification-to""".split()  # noqa: SIM905
 )
-
-_SUBJECT_TAG = re.compile(SUBJECT_TAG)
 
 
 class Head(NamedTuple):
@@ -51,7 +48,7 @@ def read_head(headers: Headers) -> Head:
     name = origin.rpartition("<")[0]
     if "." in name and shown_site(name.strip("\"' ").rpartition("@")[2]) not in ("", site(sender)):
         oddities.append("name-shows-another-site")
-    return Head(text, _SUBJECT_TAG.sub("", subject).strip(), oddities, facts)
+    return Head(text, untagged(subject.encode()).decode().strip(), oddities, facts)
 
 
 def _first(headers: Headers, name: str) -> str:

@@ -2,15 +2,15 @@
 
 import binascii
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree
+from stringzilla import count
 
-from spamfilter.text.charsets import decode
-from spamfilter.text.identity import MAX_HEADER_BYTES, header_span
+from spamfilter.text.charsets import decode, is_plain_ascii
+from spamfilter.text.identity import MAX_HEADER_BYTES, MAX_MESSAGE_BYTES, header_span
 
-MAX_PARSED_BYTES = 64 << 20
 MAX_PARTS = 1000
 MAX_ENCODED_WORDS = 10_000
 MAX_TEXT_BYTES = 2 << 20
@@ -33,7 +33,7 @@ class Parts(NamedTuple):
 def read_parts(raws: Sequence[bytes]) -> list[Parts]:
     messages = list(map(_prepared, raws))
     roots = list(map(_tree, messages))
-    return [_walk(root, message) or _salvage(message) for root, message in zip(roots, messages, strict=True)]
+    return [_walk(root, message, _text) or _salvage(message) for root, message in zip(roots, messages, strict=True)]
 
 
 def _prepared(raw: bytes) -> bytes:
@@ -41,13 +41,13 @@ def _prepared(raw: bytes) -> bytes:
     head = raw[start : min(end, start + MAX_HEADER_BYTES)]
     if not head.isascii():  # The parser would read every such header as Latin-1.
         head = decode(head).encode()
-    elif len(head) == end and len(raw) <= MAX_PARSED_BYTES:
-        return raw
-    return b"".join((head, memoryview(raw)[end:MAX_PARSED_BYTES]))
+    elif start + len(head) == end:
+        return raw[start:MAX_MESSAGE_BYTES]
+    return head + raw[end:MAX_MESSAGE_BYTES]
 
 
 def _tree(message: bytes) -> PyLazyMimePart | None:
-    if len(message) > 2 * MAX_ENCODED_WORDS and message.count(b"=?") > MAX_ENCODED_WORDS:
+    if count(message, b"=?") > MAX_ENCODED_WORDS:
         message = message.replace(b"=?", b"=_")  # The parser's work grows with the square of their number.
     try:
         return parse_email_tree(message, mode="lazy")
@@ -61,13 +61,13 @@ def _salvage(message: bytes) -> Parts:
     lines = b"".join(re.findall(rb"(?m)^[!-9;-~]++[ \t]*:.*\n(?:[ \t].*\n)*", head + b"\n"))
     body = message[len(head) :] if lines else b"\n" + message
     mended = re.sub(rb"(?im)^content-transfer-encoding:\s*base64", b"%s:" % _UNDECODED.encode(), lines + body)
-    if parts := _walk(_tree(mended), mended):
+    if parts := _walk(_tree(mended), mended, _mended_text):
         return parts
     root = _tree(lines + b"\n")
     return Parts(_by_name(root) if root else {}, [decode(body[:MAX_TEXT_BYTES])], [], [])
 
 
-def _walk(root: PyLazyMimePart | None, message: bytes) -> Parts | None:
+def _walk(root: PyLazyMimePart | None, message: bytes, read: Callable[[PyLazyMimePart, bytes], str]) -> Parts | None:
     """None if the message, or a text in it, cannot be decoded."""
     if root is None:
         return None
@@ -90,24 +90,29 @@ def _walk(root: PyLazyMimePart | None, message: bytes) -> Parts | None:
             if data is None:  # A multipart without its boundary has no content of its own.
                 data = message[header_span(message)[1] :] if part is root else b""
             room -= len(data := data[:room])
-            (parts.html if kind == "text/html" else parts.plain).append(
-                _text(data, parts.headers if part is root else _by_name(part))
-            )
+            (parts.html if kind == "text/html" else parts.plain).append(read(part, data))
         if not waiting:
             break
     return parts
 
 
 def _by_name(part: PyLazyMimePart) -> Headers:
-    return {name.lower(): values for name, values in reversed(part.headers.items())}
+    headers = part.headers
+    return dict(zip(map(str.lower, reversed(headers)), reversed(headers.values()), strict=True))
 
 
-def _text(data: bytes, headers: Headers) -> str:
-    label = found[1] if "content-type" in headers and (found := _CHARSET.search(headers["content-type"][0])) else ""
-    if _UNDECODED not in headers or not (
-        run := re.match(rb"\s*(?:[A-Za-z0-9+/]++\r?\n)*+(?:[A-Za-z0-9+/]*+=+|[A-Za-z0-9+/]{40,})?", data)
-    ):
-        return decode(data, label)
+def _text(part: PyLazyMimePart, data: bytes) -> str:
+    if is_plain_ascii(data):
+        return data.decode()
+    label = _CHARSET.search(_by_name(part).get("content-type", [""])[0])
+    return decode(data, label[1] if label else "")
+
+
+def _mended_text(part: PyLazyMimePart, data: bytes) -> str:
+    """The text of base64 that the parser has rejected, and of whatever follows it."""
+    run = re.match(rb"\s*(?:[A-Za-z0-9+/]++\r?\n)*+(?:[A-Za-z0-9+/]*+=+|[A-Za-z0-9+/]{40,})?", data)
+    if not run or _UNDECODED not in part.headers:
+        return _text(part, data)
     letters = run[0].translate(None, b"= \t\r\n\f\v")
     decoded = binascii.a2b_base64(letters[: len(letters) - (len(letters) % 4 == 1)] + b"==")
-    return f"{decode(decoded, label)}\n{decode(data[run.end() :])}"
+    return f"{_text(part, decoded)}\n{_text(part, data[run.end() :])}"

@@ -1,7 +1,7 @@
 """Messages and plain texts to their excerpts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from spamfilter.text.disguises import undisguise
@@ -31,15 +31,17 @@ def read_excerpts(contents: Iterable[bytes | str]) -> list[Excerpt]:
     contents = list(contents)
     parts = read_parts([content for content in contents if not isinstance(content, str)])
     heads = [read_head(message.headers) for message in parts]
-    pages = [_read_page(message.html) if message.html else None for message in parts]
-    messages = map(_of_message, parts, heads, pages)
+    messages = map(_of_message, parts, heads, _read_pages(parts))
     return [_of_text(content) if isinstance(content, str) else next(messages) for content in contents]
 
 
-def _read_page(html: list[str]) -> "Page":
-    import spamfilter.text.html  # Its parser takes a while to load.
+def _read_pages(messages: Sequence[Parts]) -> "list[Page | None]":
+    if not any(message.html for message in messages):
+        return [None] * len(messages)
+    from spamfilter.text.html import read_pages  # Its parser takes a while to load.
 
-    return spamfilter.text.html.read_html("\n".join(html))
+    pages = iter(read_pages(["\n".join(message.html) for message in messages if message.html]))
+    return [next(pages) if message.html else None for message in messages]
 
 
 def _of_text(content: str) -> Excerpt:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from stringzilla import translate
 
 from spamfilter.bayes.rows import FIELD_SHIFT, LATE, Integers, Rows, Tokens
 from spamfilter.errors import UsageError
@@ -35,19 +36,20 @@ _KINDS = bytes(
     _SPACE if byte <= 32 else _SYMBOL if byte >= 0xE2 else _LETTER if byte > 127 or chr(byte).isalnum() else _MARK
     for byte in range(256)
 )
-_CASED_LEAD_BYTES = bytes(0xC3 <= byte <= 0xD5 for byte in range(256))
+_ASCII_LOWER_CASE = bytes(range(256)).lower()
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _MIX = [np.uint64(odd) for odd in (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)]
 _HASH_BITS = LATE.bit_length() - 1
 _HEADS = np.array(
     [
-        NO_TOKEN if name == "facts" else 2 * number << FIELD_SHIFT | late
+        NO_TOKEN if name == "facts" else (2 * number + is_pair) << FIELD_SHIFT | late
         for number, name in enumerate(Sections._fields)
         for late in (0, 1)
+        for is_pair in (0, 1)
     ],
-    np.uint32,
+    "<u4",
 )
-"""The bits of a key that go by its section, and by whether it comes late in that."""
+"""The bits of a word's two keys that go by its section, and by whether it comes late in that."""
 
 
 class Words(NamedTuple):
@@ -82,7 +84,7 @@ def tokenize(excerpts: Sequence[bytes], stem: str = "") -> Rows:
 
 def find_words(excerpts: Sequence[bytes], stem: str = "") -> Words:
     """A word is a run of letters and digits, a run of punctuation, or one CJK character, symbol or emoji."""
-    data = _fold_case([*excerpts, b" " * 8])
+    data = _fold_case(b"".join([*excerpts, b" " * 8]))
     octets = np.frombuffer(data, np.uint8)
     starts, ends = _edges(data, octets)
     lengths = ends - starts
@@ -102,26 +104,44 @@ def find_words(excerpts: Sequence[bytes], stem: str = "") -> Words:
     hashes[numbers] = places[numbers] + lengths[numbers].astype(np.uint64) * _MIX[1]
 
     opening = np.minimum(sizes, OPENING_WORDS)
-    heads = np.tile(_HEADS, len(excerpts)).repeat(np.array([opening, sizes - opening]).T.ravel())
-    keys = np.empty((len(hashes), 2), np.uint32)
-    for column, wide in enumerate((hashes, pairs)):
+    both = np.tile(_HEADS.view("<u8"), len(excerpts)).repeat(np.array([opening, sizes - opening]).T.ravel())
+    for wide, shift in (hashes, 1), (pairs, 33):
         wide *= _MIX[2]
         wide >>= np.uint64(64 - _HASH_BITS)
-        keys[:, column] = wide.astype(np.uint32) << 1 | heads | column << FIELD_SHIFT
+        wide <<= np.uint64(shift)
+        both |= wide
+    keys = both.view("<u4").reshape(-1, 2)
     keys[section_ends[sizes > 0] - 1, 1] = NO_TOKEN
     return Words(starts, ends, keys, np.concatenate([[0], section_ends[_SECTIONS - 1 :: _SECTIONS]]))
 
 
-def _fold_case(excerpts: list[bytes]) -> bytes:
-    for number, excerpt in enumerate(excerpts):
-        if not excerpt.isascii() and 1 in excerpt.translate(_CASED_LEAD_BYTES):
-            folded = excerpt.decode().lower().encode()
-            excerpts[number] = folded if len(folded) == len(excerpt) else excerpt  # Offsets must stay valid.
-    return b"".join(excerpts).lower()
+def _fold_case(text: bytes) -> bytes:
+    """UTF-8 in lower case, with every character where it was."""
+    text = translate(text, _ASCII_LOWER_CASE)
+    octets = np.frombuffer(text, np.uint8)
+    leads = ((octets - 0xC3 <= 0xD5 - 0xC3) | (octets == 0xE1)).nonzero()[0]
+    if not len(leads):
+        return text
+    folded = bytearray(text)
+    endings, places = np.ndarray(len(text) - 1, ">u2", folded, strides=(1,)), leads + (octets.take(leads) == 0xE1)
+    endings[places] = _lower_endings().take(endings[places])
+    return bytes(folded)
+
+
+@cache
+def _lower_endings() -> NDArray[np.uint16]:
+    """For the last two bytes of a Latin, Greek, Cyrillic or Armenian letter, those of its lower case."""
+    endings = np.arange(1 << 16, dtype=np.uint16)
+    for letter in filter(str.isupper, map(chr, [*range(0xC0, 0x580), *range(0x1E00, 0x2000)])):
+        upper, lower = letter.encode(), letter.lower().encode()
+        if upper[:-2] == lower[:-2]:
+            endings[int.from_bytes(upper[-2:])] = int.from_bytes(lower[-2:])
+    endings[int.from_bytes("ς".encode())] = int.from_bytes("σ".encode())
+    return endings
 
 
 def _edges(data: bytes, octets: NDArray[np.uint8]) -> tuple[Integers, Integers]:
-    kinds = np.frombuffer(data.translate(_KINDS), np.uint8)
+    kinds = np.frombuffer(translate(data, _KINDS), np.uint8)
     changes = np.ones(len(kinds), bool)
     np.not_equal(kinds[1:], kinds[:-1], out=changes[1:])
     symbols = (kinds == _SYMBOL).nonzero()[0]
@@ -133,19 +153,20 @@ def _edges(data: bytes, octets: NDArray[np.uint8]) -> tuple[Integers, Integers]:
 
 def _hash(data: bytes, starts: Integers, lengths: Integers) -> Hashes:
     """Of each word's length and its first and last eight bytes."""
-    windows = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    hashes: Hashes = windows[starts]
+    windows = np.ndarray(len(data) - 7, "S8", data, strides=(1,))  # As unaligned numbers they are slower to pick.
+    hashes: Hashes = windows[starts].view("<u8")
     hashes &= _MASKS.take(lengths, mode="clip")
     hashes *= _MIX[0]
     long = (lengths > 8).nonzero()[0]
-    hashes[long] += windows[starts[long] + lengths[long] - 8] * _MIX[1] + lengths[long].astype(np.uint64)
+    lengths = lengths.take(long)
+    hashes[long] += windows[starts.take(long) + lengths - 8].view("<u8") * _MIX[1] + lengths.astype(np.uint64)
     hashes ^= hashes >> np.uint64(29)
     return hashes
 
 
 def _places(octets: NDArray[np.uint8], starts: Integers, hashes: Hashes, section_ends: Integers) -> Hashes:
     """What sets each word apart by where it stands: its section and, in `name: value` lines, the name."""
-    runs = np.concatenate([[0], section_ends, starts.searchsorted((octets == ord("\n")).nonzero()[0])])
+    runs = np.concatenate([[0], section_ends, (octets.take(starts - 1) == ord("\n")).nonzero()[0]])
     runs.sort()
     sizes, runs = runs[1:] - runs[:-1], runs[:-1]
     sizes, runs = sizes[sizes > 0], runs[sizes > 0]

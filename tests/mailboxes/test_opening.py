@@ -12,8 +12,9 @@ import pytest
 
 from spamfilter.errors import SpamfilterError
 from spamfilter.mailboxes import local, streams
-from spamfilter.mailboxes.base import MAX_MESSAGE_BYTES, Reading
+from spamfilter.mailboxes.base import Reading
 from spamfilter.mailboxes.opening import open_mailbox
+from spamfilter.text.identity import MAX_MESSAGE_BYTES
 from tests.mailboxes.forms import COMPRESSORS, SEPARATOR, emlx, files, maildir, mboxrd, tarred, write, zipped
 from tests.mailboxes.suite import MESSAGES, contents, message
 

@@ -6,10 +6,9 @@ from contextlib import AbstractContextManager
 
 from imapclient.exceptions import ProtocolError
 
-from spamfilter.mailboxes.base import MAX_MESSAGE_BYTES
 from spamfilter.mailboxes.imap.client import Client
 from spamfilter.mailboxes.imap.outline import Outline, outline
-from spamfilter.text.identity import message_id
+from spamfilter.text.identity import MAX_MESSAGE_BYTES, message_id
 
 START_BYTES = 128 << 10
 """What is asked of every message. Most are shorter."""
