@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 MAX_WORKERS = 8
 """One process reads for all of them, and cannot feed more."""
 _WORTH_A_POOL = 8
+_QUEUED = 3
 _BATCH_MESSAGES, _BATCH_BYTES = 192, 1 << 20
 _work: Callable[[Any], Any]
 
@@ -72,12 +73,17 @@ def _in_pool(
 ) -> Iterator[tuple[Batch, Result]]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(work,))
+    pool = ProcessPoolExecutor(workers - 1, initializer=_start_worker, initargs=(work,))
     waiting: deque[tuple[Batch, Future[Result]]] = deque()
     try:
         for batch, job in jobs:
-            waiting.append((batch, pool.submit(_run, job)))
-            if len(waiting) > 3 * workers:
+            if sum(not future.done() for _, future in waiting) < _QUEUED * (workers - 1):
+                future = pool.submit(_run, job)
+            else:  # The others have enough to go on with, and a job done here need not be sent anywhere.
+                future = Future()
+                future.set_result(work(job))
+            waiting.append((batch, future))
+            while waiting and (waiting[0][1].done() or len(waiting) > 2 * _QUEUED * workers):
                 batch, future = waiting.popleft()
                 yield batch, future.result()
         yield from ((batch, future.result()) for batch, future in waiting)
