@@ -57,8 +57,13 @@ def permitted(memory: Memory, folders: Folders, moves: Sequence[Move], delivered
 
 def take_back(memory: Memory, change: int) -> int:
     """Return the mail that a change moved, as the first step of undoing it. After a failure it can be run again."""
-    moves = memory.ledger.moves_in(change)
-    return _bring_back(memory, Folders(memory), moves, lambda row: row.change == change, record.UNADOPTED)
+
+    def is_wanted(row: MoveRow) -> bool:  # Later moves count for nothing once they have been undone.
+        movers = *row.earlier, row.change
+        later = (memory.ledger.change(number) for number in movers if number > change)
+        return change in movers and all(one and (one.undoes or one.undone_by) for one in later)
+
+    return _bring_back(memory, Folders(memory), memory.ledger.moves_in(change), is_wanted, record.UNADOPTED)
 
 
 def follow_mark(memory: Memory, change: int | None, label: str, messages: Sequence[Found], file: bool) -> int:

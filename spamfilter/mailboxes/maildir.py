@@ -38,7 +38,12 @@ def is_maildir(path: str) -> bool:
         return all(
             name in ("new", "tmp", "maildirfolder") or name.startswith((".", "dovecot")) for name in os.listdir(path)
         )
-    return True
+    if os.path.isdir(f"{path}/new") or os.path.isdir(f"{path}/tmp"):
+        return True
+    from spamfilter.mailboxes.tree import has_message_name
+
+    files = (name for name in os.listdir(path) if not os.path.isdir(f"{path}/{name}"))
+    return not any(has_message_name((), name) or name.lower().endswith(".mbox") for name in files)
 
 
 def split_name(name: str) -> tuple[str, str, str]:
@@ -168,11 +173,10 @@ class Maildir(LocalMailbox, Folder):
                     continue
                 del self._places[key]
         except OSError as error:
-            # What has moved must be reported, or it could never be brought back. The next call meets the same error.
-            if not moved:
-                raise SpamfilterError(
-                    f"Cannot move mail to {destination}: {error.strerror}. Check its permissions and free space."
-                ) from error
+            after = f" after moving {len(moved):,}" if moved else ""
+            raise SpamfilterError(
+                f"Cannot move mail to {destination}{after}: {error.strerror}. Check its permissions and free space."
+            ) from error
         return moved
 
     def discard(self, keys: Sequence[str]) -> None:

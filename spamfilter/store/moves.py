@@ -10,13 +10,15 @@ UNADOPTED = 0
 """The change of the moves that an undo makes before it has a number."""
 
 _ROW = f"SELECT rowid, change, {', '.join(Move._fields)} FROM moves"
-_AMONG = "IN (SELECT value FROM json_each(?))"
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class MoveRow(NamedTuple):
     number: int
     change: int
     move: Move
+    earlier: tuple[int, ...] = ()
+    """From `standing`: the changes that moved this copy before."""
 
 
 def _rows(ledger: Ledger, condition: str, *values: object) -> list[MoveRow]:
@@ -62,10 +64,11 @@ def adopt_returns(ledger: Ledger, user: str, change: int) -> None:
 def standing(ledger: Ledger, user: str, ids: Iterable[str]) -> list[MoveRow]:
     """For each copy of these messages that we have moved, the last move."""
     last: dict[tuple[str, str, str | int], MoveRow] = {}
-    for row in _rows(ledger, f"user = ? AND key IS NOT NULL AND id {_AMONG}", user, listed(ids)):
+    for row in _rows(ledger, f"user = ? AND key IS NOT NULL AND id {AMONG}", user, listed(ids)):
         move = row.move
-        last.pop((move.id, move.origin, move.origin_key), None)
-        last[move.id, move.destination, move.key or row.number] = row
+        before = last.pop((move.id, move.origin, move.origin_key), None)
+        earlier = (*before.earlier, before.change) if before else ()
+        last[move.id, move.destination, move.key or row.number] = row._replace(earlier=earlier)
     return list(last.values())
 
 
@@ -81,7 +84,7 @@ def moved_before(ledger: Ledger, user: str, ids: Iterable[str], sources: Iterabl
         WHERE lessons.id = last.id AND user = ?1 AND origin = 'mark' AND label != 'ham'"""
     sql = f"""SELECT id, is_junk FROM (
             SELECT id, is_junk, change, max(rowid) FROM moves
-            WHERE user = ?1 AND key IS NOT NULL AND id {_AMONG} AND origin {_AMONG} GROUP BY id
+            WHERE user = ?1 AND key IS NOT NULL AND id {AMONG} AND origin {AMONG} GROUP BY id
         ) AS last
         WHERE NOT EXISTS ({mark} AND until IS NULL)
         OR EXISTS ({mark} AND since <= change AND (until IS NULL OR until > change))"""
@@ -90,7 +93,7 @@ def moved_before(ledger: Ledger, user: str, ids: Iterable[str], sources: Iterabl
 
 def made_after(ledger: Ledger, user: str, number: int, sources: Iterable[str]) -> list[MoveRow]:
     return _rows(
-        ledger, f"rowid > ? AND user = ? AND key IS NOT NULL AND origin {_AMONG}", number, user, listed(sources)
+        ledger, f"rowid > ? AND user = ? AND key IS NOT NULL AND origin {AMONG}", number, user, listed(sources)
     )
 
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from spamfilter.store.database import Database
 from spamfilter.store.ledger import listed
+from spamfilter.store.moves import AMONG
 
 FORGET_AFTER = 90 * 86400
 """Seconds for which a message that left every watched folder is still recognised."""
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Stage(IntEnum):
@@ -100,7 +100,7 @@ class Watchlog(Database):
 
     def rescued(self, user: str, ids: Iterable[str]) -> set[str]:
         """Those of these messages that the user took out of Junk in their mail program."""
-        return {id for (id,) in self.all(f"SELECT id FROM rescued WHERE user = ? AND id {_AMONG}", user, listed(ids))}
+        return {id for (id,) in self.all(f"SELECT id FROM rescued WHERE user = ? AND id {AMONG}", user, listed(ids))}
 
     def set_rescued(self, user: str, ids: Iterable[str], rescued: bool) -> None:
         sql = "REPLACE INTO rescued VALUES (?, ?)" if rescued else "DELETE FROM rescued WHERE user = ? AND id = ?"
@@ -143,7 +143,7 @@ class AccountLog:
         return {key for (key,) in self.log.all(sql, self._folder(source))}
 
     def places(self, source: str, keys: Iterable[str]) -> list[Place]:
-        return self._places(f"key {_AMONG}", source, listed(keys))
+        return self._places(f"key {AMONG}", source, listed(keys))
 
     def at_stage(self, source: str, stage: Stage) -> list[Place]:
         return self._places("stage > 0 AND stage = ?", source, int(stage))
@@ -164,12 +164,12 @@ class AccountLog:
 
     def keep_folders(self, sources: Iterable[str]) -> None:
         """Drop every other folder."""
-        sql = f"DELETE FROM folders WHERE account = ? AND source NOT {_AMONG} RETURNING number"
+        sql = f"DELETE FROM folders WHERE account = ? AND source NOT {AMONG} RETURNING number"
         self.log.each("DELETE FROM places WHERE folder = ?", self.log.all(sql, self._number, listed(sources)))
 
     def sides(self, prints: Iterable[str]) -> Mapping[str, list[Side]]:
         """By print, newest first. Those whose print is unknown are under the empty one."""
-        sql = f"SELECT print, id, in_junk FROM sides WHERE account = ? AND print {_AMONG} ORDER BY rowid DESC"
+        sql = f"SELECT print, id, in_junk FROM sides WHERE account = ? AND print {AMONG} ORDER BY rowid DESC"
         found: dict[str, list[Side]] = {}
         for print, id, in_junk in self.log.all(sql, self._number, listed(prints)):
             found.setdefault(print, []).append(Side(print, id, bool(in_junk)))

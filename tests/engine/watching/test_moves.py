@@ -1,5 +1,6 @@
 """`scan --move`, `mark ham` and `undo`, also when they are cut short."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -177,3 +178,40 @@ def test_a_maildir_move_that_is_stopped_halfway(filter, user, monkeypatch, copie
         move(filter, user.inbox)
     assert (move(filter, user.inbox), places(user)) == (2 - copied, filed())
     assert filter.history()[1].change.summary == f"moved {1 + copied} to Junk"
+
+
+@pytest.mark.parametrize("user", ["Maildir"], indirect=True)
+def test_a_maildir_move_that_fails_halfway_names_the_cause_and_can_be_undone(filter, user, monkeypatch):
+    user.add("INBOX", HAMS + SPAMS)
+    real = Filing.move
+
+    def move_one(filing, place):
+        if user.mail("Junk"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(filing, place)
+
+    with monkeypatch.context() as patch, pytest.raises(SpamfilterError, match="after moving 1: No space left"):
+        patch.setattr(Filing, "move", move_one)
+        move(filter, user.inbox)
+    assert (filter.undo().moved, places(user)) == (1, unfiled())
+
+
+def test_undo_returns_mail_that_a_later_undo_put_back_in_junk(filter, user):
+    user.add("INBOX", HAMS + SPAMS)
+    move(filter, user.inbox)
+    filter.mark("ham", SPAMS[0])
+    assert (filter.undo().moved, places(user)) == (1, filed())
+    undoing = filter.undo()
+    assert (undoing.moved, places(user)) == (3, unfiled())
+    assert (filter.undo(undoing.change).moved, places(user)) == (3, filed())
+    assert (filter.undo().moved, places(user)) == (3, unfiled())
+
+
+def test_undo_leaves_the_copy_that_another_change_moved(filter, user):
+    user.add("INBOX", SPAMS[:1])
+    move(filter, user.inbox)
+    filter.mark("spam", SPAMS[0])
+    user.add("INBOX", SPAMS[:1])
+    assert move(filter, user.inbox) == 1
+    filter.mark("ham", SPAMS[0])
+    assert [filter.undo().moved for _ in range(4)] == [2, 1, 0, 1]
