@@ -57,9 +57,3 @@ def explain_suspect(memory: Memory, suspect: Suspect) -> Explanation:
     learner.table.add(judge.scorer.rows([suspect.excerpt]), -lesson_weights([suspect.lesson]))
     judge.scorer = judge.scorer._replace(learner=learner)
     return explain(judge, suspect.lesson.id, suspect.excerpt)
-
-
-def meant_label(memory: Memory, id: str, answer: str) -> str:
-    """The label for a message that the user calls `spam` or `ham`. Good mail keeps the folder it was learned under."""
-    lesson = memory.ledger.lessons(memory.user, [id]).get(id)
-    return lesson.label if answer == HAM and lesson and lesson.label != SPAM else answer

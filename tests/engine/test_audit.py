@@ -8,7 +8,8 @@ import time
 import pytest
 
 from spamfilter import Filter
-from spamfilter.engine.audit import audit, explain_suspect, meant_label
+from spamfilter.engine.audit import audit, explain_suspect
+from spamfilter.engine.learning.labels import meant_label
 from spamfilter.text.identity import message_id
 from tests.engine.review.scenes import mislabelled
 from tests.mail import examples, message, rows, text, typical

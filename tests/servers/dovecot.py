@@ -102,7 +102,8 @@ class Dovecot:
     def __enter__(self):
         self._owner = owner = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         self.home = Path(tempfile.mkdtemp(prefix="dovecot-"))  # Short enough for its sockets, and open to `nobody`.
-        self.port, self.starttls_port, self.ca_file = free_port(), free_port(), self.home / "cert.pem"
+        self.port, self.ca_file = free_port(), self.home / "cert.pem"
+        self.starttls_port = next(port for port in iter(free_port, None) if port != self.port)
         certify = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
         names = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
         subprocess.run(f"{certify} {names}".split(), cwd=self.home, check=True, capture_output=True)
@@ -189,6 +190,10 @@ class User:
         else:
             self.client.delete_messages(uids)
             self._raw("EXPUNGE", uids)
+
+    def rename(self, old, new):
+        self.client.select_folder("INBOX")
+        self.client.rename_folder(old, new)
 
     def renumber(self, folder):
         """Give a folder a new UIDVALIDITY and new UIDs, as a migration does."""

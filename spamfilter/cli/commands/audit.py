@@ -65,7 +65,7 @@ def _line(suspect: "Suspect") -> tuple[str, ...]:
 
 
 def _ask(filter: "Filter", suspects: "list[Suspect]") -> None:
-    from spamfilter.engine.audit import meant_label
+    from spamfilter.engine.learning.labels import meant_label
 
     changes: list[int | None] = []  # For each suspect so far, the change that answered it.
     while len(changes) < len(suspects):

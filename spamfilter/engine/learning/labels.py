@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from spamfilter.engine.judging.calibration import HAM, SPAM
 from spamfilter.errors import UsageError
+
+if TYPE_CHECKING:
+    from spamfilter.engine.memory import Memory
 
 
 def check_label(label: str) -> str:
@@ -26,6 +30,12 @@ def label_for(name: str, known: Iterable[str] = ()) -> str:
         return HAM
     spellings = [label for label in known if fold(label) == fold(name)]
     return name if name in spellings or not spellings else spellings[0]
+
+
+def meant_label(memory: "Memory", id: str, answer: str) -> str:
+    """The label for a message that the user calls `spam` or `ham`. Good mail keeps the folder it was learned under."""
+    lesson = memory.ledger.lessons(memory.user, [id]).get(id)
+    return lesson.label if answer == HAM and lesson and lesson.label != SPAM else answer
 
 
 def refuse_slip(name: str, known: Collection[str]) -> None:

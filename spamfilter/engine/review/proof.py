@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from spamfilter.engine.audit import meant_label
 from spamfilter.engine.filing import follow_mark
 from spamfilter.engine.finding import Found
 from spamfilter.engine.judging.verdicts import NEAR_COPY
 from spamfilter.engine.learning.correcting import Shift
 from spamfilter.engine.learning.history import Entry
+from spamfilter.engine.learning.labels import meant_label
 from spamfilter.engine.review.workbench import Workbench
 from spamfilter.errors import SpamfilterError
 from spamfilter.mailboxes.base import Mail

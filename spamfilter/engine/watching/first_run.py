@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from spamfilter.engine.audit import meant_label
 from spamfilter.engine.judging.calibration import HAM, SPAM
+from spamfilter.engine.learning.labels import meant_label
 from spamfilter.engine.learning.training import Recipe, train
 from spamfilter.engine.memory import Memory
 from spamfilter.engine.moving import grouped

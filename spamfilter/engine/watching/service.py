@@ -10,6 +10,7 @@ from threading import Event as Flag
 from threading import Thread
 
 from spamfilter.engine.memory import Memory
+from spamfilter.engine.status import require_mail_training
 from spamfilter.engine.watching.events import ERROR, NOTE, Event, Report
 from spamfilter.engine.watching.watcher import Watcher
 from spamfilter.errors import SpamfilterError
@@ -36,8 +37,10 @@ def watch(
     """Watch accounts and Maildirs, by default every account, until `stop` is set or, with `once`, for one pass.
 
     A `dry_run` works on a copy of the store and leaves mail alone. Failures in an account are reported and tried
-    again; with `once` they make the result False. Raises `SpamfilterError` for a name that means nothing.
+    again; with `once` they make the result False. Raises `SpamfilterError` for a name that means nothing, or a store
+    that has learned plain texts.
     """
+    require_mail_training(memory)
     inboxes = _inboxes(memory, names)
     with ExitStack() as stack:
         path = stack.enter_context(_scratch_copy(memory)) if dry_run else memory.store.path

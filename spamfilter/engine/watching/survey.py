@@ -15,6 +15,8 @@ WATCHED = ("junk", "archive", "", "inbox")
 
 The Inbox is last: on Gmail new mail shows in other folders too, and must not seem to have come from there.
 """
+MAX_DRAGGED_TO_NEW = 3
+"""If more have crossed into a folder that we never saw, it is taken for an old one under a new name."""
 _CACHE_BYTES = 32 << 20
 
 
@@ -68,6 +70,8 @@ class Survey:
         """For each label, the id of each message that the user dragged, and its folder and key."""
         self.valued: dict[str, list[str]] = {}
         """For each folder, the keys of mail that the user has newly answered or flagged."""
+        self.renamed: list[str] = []
+        """Folders that seem to have become Junk, or ceased to be, by a new name. Their mail teaches nothing."""
         self._sides: dict[tuple[str, str], Side] = {}
         self._versions = log.versions()
         self._roles = {source: role for wanted in WATCHED for source, role in roles.items() if role == wanted}
@@ -135,6 +139,7 @@ class Survey:
 
         wanted = [key for key, print in prints.items() if needs_id(print)]
         ids = {mail.key: message_id(mail.content) for mail in self._downloads.get(changes.source, wanted)}
+        dragged = {}
         for key, print in prints.items():
             if not (id := ids.get(key, "")) and needs_id(print):
                 continue
@@ -143,14 +148,27 @@ class Survey:
             is_new = not was and changes.role == "inbox" and print not in junked
             changes.places[key] = Place(key, print, id, Stage.NEW if is_new else Stage.KEPT)
             if was and was.in_junk != changes.in_junk:
-                self.corrections[SPAM if changes.in_junk else HAM][id] = changes.source, key
+                dragged[id] = changes.source, key
                 self._sides[print, id] = now
             elif not was or not was.print:
                 self._sides.setdefault((print, id), now)
+        if dragged and self._seems_renamed(changes, len(dragged)):
+            self.renamed.append(changes.source)
+        else:
+            self.corrections[SPAM if changes.in_junk else HAM] |= dragged
+
+    def _seems_renamed(self, changes: Changes, crossed: int) -> bool:
+        """A missing folder is not the only sign: servers make a new Junk at once, and Trash is not watched."""
+        if changes.source in self._versions:
+            return False
+        missing = self._versions.keys() - self._account.roles().keys()
+        # Junk is recorded even before it exists, and may lack our latest moves.
+        return crossed > MAX_DRAGGED_TO_NEW or any(not changes.in_junk or self._log.keys(old) for old in missing)
 
     def _note_valued(self, changes: Changes) -> None:
         known = self._log.places(changes.source, changes.valued - changes.places.keys())
         for place in (*known, *(place for key, place in changes.places.items() if key in changes.valued)):
             if not place.valued:
                 changes.places[place.key] = place._replace(valued=True, stage=Stage.KEPT)
-                self.valued.setdefault(changes.source, []).append(place.key)
+                if changes.source not in self.renamed:
+                    self.valued.setdefault(changes.source, []).append(place.key)

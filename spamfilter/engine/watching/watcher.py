@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from threading import Event as Flag
 
-from spamfilter.engine.audit import meant_label
 from spamfilter.engine.finding import read
 from spamfilter.engine.judging.calibration import HAM
 from spamfilter.engine.learning.correcting import mark
+from spamfilter.engine.learning.labels import meant_label
 from spamfilter.engine.learning.training import Recipe, train
 from spamfilter.engine.memory import Memory
 from spamfilter.engine.moving import grouped, holding
@@ -122,6 +122,8 @@ class Watcher:
         return versions != first
 
     def _learn(self, survey: Survey) -> Iterator[Event]:
+        for source in survey.renamed:
+            yield self._note(f"{source} looks like a renamed folder, so it teaches nothing. `train` can learn it.")
         for label, places in survey.corrections.items():
             if places:
                 yield from self._correct(label, places)

@@ -55,6 +55,9 @@ class MaildirUser:
             elif how == "APPEND":
                 file.unlink()
 
+    def rename(self, old, new):
+        self._path(old).rename(self._path(new))
+
     def _path(self, folder):
         return self.root if folder == "INBOX" else self.root / f".{folder.replace('/', '.')}"
 

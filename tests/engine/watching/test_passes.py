@@ -6,6 +6,7 @@ import pytest
 
 from spamfilter.engine.watching import first_run
 from spamfilter.engine.watching.health import account_health
+from spamfilter.errors import SpamfilterError
 from spamfilter.text.identity import message_id
 from tests.mail import hams, message, spams, text, typical
 from tests.servers.fixtures import QUOTA
@@ -333,3 +334,44 @@ def test_any_run_of_drags_scans_and_passes_respects_the_user(filter, user, once,
         user.drag(places[raw], chosen[raw], [raw], chance.choice(["MOVE", "APPEND"]))
         if "Junk" in (places[raw], chosen[raw]):
             taught[raw] = "spam" if chosen[raw] == "Junk" else "ham"
+
+
+@pytest.mark.parametrize("is_made_anew", [False, True])
+def test_renaming_junk_is_no_rescue(filter, started, once, is_made_anew):
+    started.add("Junk", spams(4, 50), [r"\Flagged"])
+    once(started)
+    before = filter.status().messages
+    started.rename("Junk", "Old")
+    if is_made_anew:
+        started.add("Junk", [])
+    assert "renamed" in said(once(started))
+    assert (once(started), filter.status().messages) == ([], before)
+    started.drag("Old", "Junk", [SPAM])
+    once(started)
+    assert marks(filter) == {message_id(SPAM): "spam"}
+
+
+@pytest.mark.parametrize(("old", "new"), [("Spam", "Old"), ("Projects", "Spam")])
+def test_a_renamed_folder_of_one_message_teaches_nothing(filter, user, once, old, new):
+    user.add(old, [HAM])
+    once(user)
+    user.rename(old, new)
+    once(user)
+    assert marks(filter) == {}
+
+
+def test_renaming_trash_rescues_no_deleted_spam(filter, user, once):
+    user.add("Junk", spams(4))
+    once(user)
+    user.drag("Junk", "Trash", spams(4))
+    once(user)
+    user.rename("Trash", "Old")
+    once(user)
+    assert marks(filter) == {}
+
+
+@pytest.mark.parametrize("user", ["Maildir"], indirect=True)
+def test_a_filter_of_plain_texts_watches_no_mail(untrained, user, once):
+    untrained.learn([(text("ham", 1), "ham"), (text("spam", 1), "spam")])
+    with pytest.raises(SpamfilterError, match="plain texts"):
+        once(user)
