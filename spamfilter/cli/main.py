@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from spamfilter.cli.options import user_option
+from spamfilter.cli.options import db_option, user_option
 from spamfilter.cli.output import configure_stdout, plain
 from spamfilter.errors import SpamfilterError, UsageError
 
@@ -23,8 +23,15 @@ class Program(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"spamfilter.cli.commands.{cmd_name}").command
-        return command
+        return _with_db(importlib.import_module(f"spamfilter.cli.commands.{cmd_name}").command)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0].lower(), names):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -49,6 +56,13 @@ class Program(click.Group):
             ctx.exit(2)
 
 
+def _with_db(command: click.Command) -> click.Command:
+    """Let --db follow a command, or any in its group, as well as come before it."""
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_db(inner)
+    return command if any(option.name == "db" for option in command.params) else db_option(command)
+
+
 def _cause(error: Exception) -> str:
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
@@ -56,18 +70,12 @@ def _cause(error: Exception) -> str:
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.option(
-    "--db",
-    type=click.Path(readable=False, path_type=Path),
-    envvar="SPAMFILTER_DB",
-    metavar="DIR",
-    help="The store. Default: $SPAMFILTER_DB, or your data directory.",
-)
+@db_option
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Processes for long jobs. Default: one a core.")
 @user_option
 @click.version_option(package_name="spamfilter")
 @click.pass_context
-def program(ctx: click.Context, db: Path | None, workers: int | None) -> None:
+def program(ctx: click.Context, workers: int | None) -> None:
     """A naive Bayes spam filter that learns from your own mail.
 
     \b
@@ -80,4 +88,4 @@ def program(ctx: click.Context, db: Path | None, workers: int | None) -> None:
     Shell completion (or zsh_source, fish_source):
       eval "$(_SPAMFILTER_COMPLETE=bash_source spamfilter)"
     """
-    ctx.obj, ctx.meta["workers"] = db, workers
+    ctx.meta["workers"] = workers

@@ -4,10 +4,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-from click.core import ParameterSource
 
 from spamfilter.errors import UsageError
 
@@ -30,13 +30,21 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return apply
 
 
-def _keep_user(ctx: click.Context, _: click.Parameter, user: str | None) -> None:
-    if user:
-        ctx.meta["user"] = user
+def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[str(option.name)] = value
 
 
+db_option = click.option(
+    "--db",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="DIR",
+    callback=_keep,
+    expose_value=False,
+    help="The store. Default: $SPAMFILTER_DB, or your data directory.",
+)
 user_option = click.option(
-    "--user", metavar="NAME", callback=_keep_user, expose_value=False, help="Act for one user of a shared store."
+    "--user", metavar="NAME", callback=_keep, expose_value=False, help="Act for one user of a shared store."
 )
 text_column_option = click.option("--text-column", metavar="NAME", help="The column of a table that holds the text.")
 selection_options: Callable[[Any], Any] = _together(
@@ -65,15 +73,15 @@ def open_filter() -> "Filter":
     from spamfilter.engine.filter import Filter
 
     ctx = click.get_current_context()
-    return ctx.with_resource(Filter(ctx.obj, ctx.meta.get("user", ""), workers()))
+    return ctx.with_resource(Filter(ctx.meta.get("db"), ctx.meta.get("user", ""), workers()))
 
 
 def undo_command(change: int) -> str:
     """What to type to reverse a change. Without the same --db and --user, `undo` would reverse some other one."""
     import shlex
 
-    ctx = click.get_current_context().find_root()
-    store = ["--db", str(ctx.obj)] if ctx.get_parameter_source("db") is ParameterSource.COMMANDLINE else []
+    ctx = click.get_current_context()
+    store = ["--db", str(ctx.meta["db"])] if "db" in ctx.meta else []
     user = ["--user", ctx.meta["user"]] if "user" in ctx.meta else []
     return f"`{shlex.join(['spamfilter', *store, 'undo', str(change), *user])}`"
 

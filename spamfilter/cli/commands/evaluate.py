@@ -59,7 +59,7 @@ def command(
         raise UsageError("--scores holds one model's scores. Run each --model on its own.")
     for path in filter(None, (scores, report)):
         _check_output(path, labelled + ham + spam)
-    accounts = store_path(click.get_current_context().obj)
+    accounts = store_path(click.get_current_context().meta.get("db"))
     reading = Reading(text_column=text_column, label_column=label_column, spam_label=spam_label, accounts=accounts)
     with progress_bar("Replaying") as progress:
         evaluations = evaluate(

@@ -66,7 +66,7 @@ def command(
 
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     settings = Settings(
-        store=store_path(ctx.obj),
+        store=store_path(ctx.meta.get("db")),
         user=ctx.meta.get("user", ""),
         users=users,
         allow_tell=allow_tell,
