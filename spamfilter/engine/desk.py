@@ -48,7 +48,7 @@ class Desk:
 
     def correct(self, user: str, label: str | None, message: bytes) -> Future[tuple[str, bool]]:
         """Mark a message or, without a label, forget it. Gives its id and whether anything changed, once on disk."""
-        return self._corrections.submit(self._correct, user, label, message)
+        return self._corrections.submit(self._correct, user, label, message, time.monotonic())
 
     def close(self) -> None:
         """Finish all writing."""
@@ -57,9 +57,11 @@ class Desk:
         self._writer.close()
         self._reader.close()
 
-    def _correct(self, user: str, label: str | None, message: bytes) -> tuple[str, bool]:
+    def _correct(self, user: str, label: str | None, message: bytes, asked: float) -> tuple[str, bool]:
         filter, id = self._writer.for_user(user), message_id(message)
-        if label is None:
+        if label is None:  # A verdict that is recorded afterwards, here or by another worker, brings the text back.
+            time.sleep(max(0, asked + 4 * RECORD_DELAY - time.monotonic()))
+            self._recorder.flush()
             return id, bool(filter.forget(message))
         if label == SPAM and self._is_being_junked(user, id):
             return id, False
@@ -78,6 +80,7 @@ class _Recorder:
         self._filter = Filter(store)
         self._waiting: deque[tuple[str, Judgement]] = deque(maxlen=MAX_UNRECORDED)
         self._called, self._closing = threading.Event(), False
+        self._flushing = threading.Lock()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -96,6 +99,11 @@ class _Recorder:
             self._called.wait(None if not self._closing else 0)
             time.sleep(RECORD_DELAY)
             self._called.clear()
+            self.flush()
+
+    def flush(self) -> None:
+        """Record all that has been added. Any thread may call it."""
+        with self._flushing:
             by_user = defaultdict(list)
             for _ in range(len(self._waiting)):
                 user, judgement = self._waiting.popleft()

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from spamfilter import Filter
+from spamfilter.engine.desk import Desk
 from tests.delivery.spamd import is_listening, read_all, request, status_of, until, without_ours
 
 OK = b"SPAMD/1.1 0 EX_OK\r\n"
@@ -194,3 +195,14 @@ def test_a_stop_finishes_the_requests_under_way(serve, db, ham):
     assert without_ours(served) == message and server.process.wait(30) == 0
     with Filter(db) as filter:
         assert filter.select(ids=[status_of(served)["id"]])
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_forget_straight_after_a_check_leaves_no_excerpt(db, workers):
+    desks, raw = [Desk(db) for _ in range(workers)], b"Subject: private\n\nA secret\n"
+    desks[0].classify("", [raw])
+    id, _ = desks[-1].correct("", None, raw).result()
+    for desk in desks:
+        desk.close()
+    with Filter(db) as filter:
+        assert filter.memory.store.recent.packed([id]) == {}
