@@ -71,3 +71,10 @@ def test_errors_are_one_line(run, textbook, options, status, message):
     done = run(*textbook("lihang", [2, "S"]), *options, status=status)
     assert message in done.err
     assert (done.out, len(done.err.splitlines())) == ("", 1)
+
+
+@pytest.mark.parametrize(("count", "status"), [(10, 0), (2500, 1)])
+def test_a_column_of_texts_points_to_train(run, tmp_path, count, status):
+    path = tmp_path / "sms.csv"
+    path.write_text("label,text\n" + "".join(f"ham,see you at {n} then\nspam,win {n} pounds\n" for n in range(count)))
+    assert "`spamfilter train`" in run("table", "predict", path, path, "--target", "label", status=status).err

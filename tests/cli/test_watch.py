@@ -237,3 +237,10 @@ def test_watch_a_maildir(run, trained, db, tmp_path):
     assert [file.name for file in maildir.glob(".Junk/*/*")] == ["1"]
     assert "1 moved to Junk" in run("status").out
     assert "neither an account nor a Maildir" in run("watch", tmp_path, status=1).err
+
+
+@pytest.mark.parametrize("backend", ["fail", "null"])
+def test_add_asks_for_no_password_that_it_cannot_keep(run, backend):
+    environment = os.environ | {"PYTHON_KEYRING_BACKEND": f"keyring.backends.{backend}.Keyring"}
+    done = run("account", "add", "home", "--host", "127.0.0.1", "--user", "ann", env=environment, status=1)
+    assert done.err.startswith("Error: There is no system keyring")

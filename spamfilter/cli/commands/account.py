@@ -44,12 +44,16 @@ def add(name: str | None, host: str | None, port: int | None, login: str | None,
     """
     from spamfilter.engine.watching.accounts import add_account
     from spamfilter.mailboxes.imap.accounts import Account, provider_host
+    from spamfilter.mailboxes.imap.secrets import require_keyring
 
     name = name or _ask("A short name for the account", "NAME")
     login = login or _ask("Address or user name", "--user")
     host = host or provider_host(login) or _ask("IMAP server", "--host")
     account = Account(name, host, login, port or (143 if settings["starttls"] else 993), **settings)
-    password = _ask("Password or app password", "--password-command", hidden=True) if account.uses_keyring else None
+    password = None
+    if account.uses_keyring:
+        require_keyring()
+        password = _ask("Password or app password", "--password-command", hidden=True)
     added = add_account(_store(), account, password)
     junk = added.junk if added.has_junk else f"{added.junk} (it will be made)"
     text = f"Added {name}: the login works. Junk: {junk}. Trash: {added.trash or 'none found'}."

@@ -96,6 +96,8 @@ class Schema:
         if role is None and not survey.numbers + survey.texts:
             self._notify(f"Ignored column {survey.name}: it has no values.")
             return None
+        if role is None and survey.is_prose():
+            self._notify(f"Column {survey.name}: each text is one value. `spamfilter train` learns from their words.")
         if role is None and survey.is_row_number():
             self._notify(
                 f"Ignored column {survey.name}: it holds row numbers or ids. --numeric or --categorical keeps it."

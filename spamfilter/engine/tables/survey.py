@@ -26,6 +26,7 @@ class Survey:
         self.marks: dict[str, tuple[int, str]] = {}
         """Each `decimal_mark` that was seen, and where first."""
         self._values: set[float | str] = set()
+        self._phrases = 0
         self._repeats = False
         self._last: tuple[str, int] | None = None
         self._consecutive = True
@@ -49,6 +50,7 @@ class Survey:
                 if not self.texts:
                     self.first_text = row_numbers[cells.index(cell)], value
                 self.texts += count
+                self._phrases += count * (value.count(" ") > 1 or len(value) > (40 if value.isascii() else 12))
             if len(self._values) < MAX_DISTINCT:
                 self._repeats |= value in self._values
                 self._values.add(value)
@@ -60,6 +62,10 @@ class Survey:
 
     def is_mostly_numbers(self) -> bool:
         return self.numbers > self.texts
+
+    def is_prose(self) -> bool:
+        """Whether it holds texts of several words, which seldom repeat."""
+        return 2 * self._phrases > self.rows and 2 * self.distinct > min(self.rows, MAX_DISTINCT)
 
     def is_numeric(self) -> bool:
         """Whether it holds measurements rather than names or codes."""

@@ -31,6 +31,14 @@ def secret_of(account: Account) -> str:
     return password
 
 
+def require_keyring() -> None:
+    """Raises `SpamfilterError` if there is no keyring that would keep a password."""
+    import keyring
+
+    if keyring.get_keyring().priority <= 0:  # The stand-ins that refuse or drop everything.
+        raise SpamfilterError(_NO_KEYRING)
+
+
 def keep_in_keyring(account: Account, password: str) -> None:
     import keyring
 
