@@ -11,6 +11,8 @@ from spamfilter.errors import SpamfilterError
 if TYPE_CHECKING:
     from threading import Event
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".xlsx")
+
 
 class Mail(NamedTuple):
     """One message, or one plain text, and where it was found."""
@@ -151,6 +153,7 @@ class Folder(Mailbox):
         """Move messages to another folder, made if missing, and return old key -> new key for those that moved.
 
         A new key is empty where the server does not tell it. A message that is gone is left out of the result.
+        After a `SpamfilterError` some may have moved: `find_since` in the other folder tells which.
         """
 
     @abstractmethod

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from spamfilter.errors import SpamfilterError
-from spamfilter.mailboxes.base import Mail, Mailbox, Reading
+from spamfilter.mailboxes.base import TABLE_SUFFIXES, Mail, Mailbox, Reading
 from spamfilter.mailboxes.files import open_file
 from spamfilter.mailboxes.local import GONE, NOT_MAIL, natural
 from spamfilter.mailboxes.maildir import Maildir, is_maildir
@@ -16,7 +16,6 @@ from spamfilter.mailboxes.streams import DamagedError, Expansion
 from spamfilter.mailboxes.tree import Tree, has_message_name, label_named
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
-_TABLES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".xlsx")  # As `texts.SUFFIXES`, which is slow to import.
 _MAX_DEPTH = 100
 
 
@@ -35,7 +34,7 @@ class Directory(Tree):
         return (self._share or 0.0) + self._span * (inner or 0.0)
 
     def _label(self, steps: Sequence[str]) -> str | None:
-        return super()._label(steps[:1]) if self.has_labels else None
+        return super()._label(steps) if self.has_labels and steps and label_named(steps[0]) else None
 
     def _read(self) -> Iterator[Mail]:
         self._share, self._inner = 0.0, None
@@ -55,7 +54,9 @@ class Directory(Tree):
             return
         files, subfolders = self._list(path)
         span /= max(1, len(files) + len(subfolders))
-        tables = bool(label) and all(name.lower().endswith(_TABLES) for name in files if not name.startswith("."))
+        tables = bool(label) and all(
+            name.lower().endswith(TABLE_SUFFIXES) for name in files if not name.startswith(".")
+        )
         indexed = {name.removesuffix(".msf") for name in files if name.endswith(".msf")}  # Thunderbird's folders.
         for number, name in enumerate(files + subfolders):
             inner, done = f"{path}/{name}", (self._share or 0.0) + span
@@ -101,7 +102,7 @@ class Directory(Tree):
 
             reading = self._inner_reading(self._label(steps))
             yield from self._nested(Archive(path, path, reading, lambda: open_file(path)), steps, span)
-        elif name.lower().endswith(_TABLES) and (tables or (not folders and self._label(steps))):
+        elif name.lower().endswith(TABLE_SUFFIXES) and (tables or (not folders and self._label(steps))):
             from spamfilter.mailboxes.texts import Texts
 
             yield from self._nested(Texts(Path(path), self._inner_reading(self._label(steps))), steps, span)

@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 from spamfilter.errors import SpamfilterError
-from spamfilter.mailboxes.base import Mailbox, Reading
+from spamfilter.mailboxes.base import TABLE_SUFFIXES, Mailbox, Reading
 from spamfilter.mailboxes.files import MboxFile, MessageFile, Opener, open_file
 from spamfilter.mailboxes.framing import LEADING, is_message
 from spamfilter.mailboxes.local import LABELS, is_takeout, unreadable
@@ -137,12 +137,12 @@ def _open_other(name: str, path: str, reading: Reading, opener: Opener, head: by
         )
     if is_index(_mail_head(Stream(BytesIO(head).read, name)), str(Path(path).parent)):
         return _with_mail(TrecIndex(name, path, reading, opener), reading)
-    from spamfilter.mailboxes.texts import SUFFIXES, Texts, looks_like_texts
+    from spamfilter.mailboxes.texts import Texts, looks_like_texts
 
     if looks_like_texts(head) and suffix in (".gz", ".bz2", ".xz", ".zst"):
         with opener() as packed:
             return _open_pipe(packed.read, name, path, reading)
-    if suffix in SUFFIXES or looks_like_texts(head):
+    if suffix in TABLE_SUFFIXES or looks_like_texts(head):
         return Texts(Path(path), reading)
     raise SpamfilterError(f"{name} is {'not mail' if head else 'empty'}. {_FORMS}")
 

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -17,6 +17,8 @@ from spamfilter.errors import SpamfilterError
 SAMPLE_BYTES = 200_000
 SAMPLE_ROWS = 200
 MAX_CELL = 64 << 20
+MAX_ABSENT_KEYS = 2000
+"""Every key becomes a cell of every row, so the work would grow as the square of the file."""
 NO_SEPARATOR = "\x1f"
 SEPARATORS = "\t;|,"  # A tie goes to the earlier one, because texts and decimals hold commas.
 
@@ -126,15 +128,28 @@ class TextFile:
             ) from None
 
     def _objects(self, lines: Iterable[str]) -> Iterator[Row]:
-        objects = (
+        yield Row(0, list(self._keys))
+        for number, fields in self._all_parsed(lines):
+            yield Row(number, [_as_text(fields.get(key)) for key in self._keys])
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        keys: dict[str, object] = {}
+        widest = 0
+        with self._open() as text:
+            for number, fields in self._all_parsed(text):
+                keys |= dict.fromkeys(fields)
+                widest = max(widest, len(fields))
+                if len(keys) > widest + MAX_ABSENT_KEYS:
+                    raise SpamfilterError(
+                        f"{self.name}, row {number}: {len(keys):,} different keys. Give every line the same ones."
+                    )
+        return list(keys)
+
+    def _all_parsed(self, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+        return (
             self._parsed(at, line) for at, line in enumerate(lines, 1) if line.strip() and not _FENCE.fullmatch(line)
         )
-        top = list(islice(objects, 5 * SAMPLE_ROWS))
-        keys = list(dict.fromkeys(key for _, fields in top for key in fields))
-        yield Row(0, keys)
-        for part in (top, objects):
-            for number, fields in part:
-                yield Row(number, [_as_text(fields.get(key)) for key in keys])
 
     def _parsed(self, number: int, line: str) -> tuple[int, dict[str, Any]]:
         try:

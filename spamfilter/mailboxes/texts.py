@@ -9,8 +9,6 @@ from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.mailboxes.base import Mail, Mailbox, Reading
 from spamfilter.mailboxes.sheets import Sheet, folded, tidy
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".xlsx")
-
 # Column names as `sheets.folded` gives them, the likeliest first.
 TEXT_NAMES = (
     *("text", "message", "sms", "v2", "content", "body", "comment", "comment text", "message text", "message body"),

@@ -43,8 +43,9 @@ class Tree(LocalMailbox):
     """Files in folders, each a message, an mbox or not mail."""
 
     def _label(self, steps: Sequence[str]) -> str | None:
-        """The label of what lies at this path in the tree."""
-        return None if self.reading.as_ham else next(filter(None, map(label_named, reversed(steps))), None)
+        """The label of what lies at this path in the tree. Nothing under a ham/ is spam, inside or outside spam/."""
+        named = set() if self.reading.as_ham else set(map(label_named, steps))
+        return next((label for label in ("ham", "spam") if label in named), None)
 
     def _why_not(self, steps: Sequence[str], label: str | None) -> str | None:
         """Why the mail at this path is not learned, if it is not."""

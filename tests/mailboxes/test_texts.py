@@ -141,3 +141,13 @@ def test_any_kind_of_table_may_be_the_ham_or_spam_of_a_folder(tmp_path, name):
     for label, text in ("ham", "hello"), ("spam", "prize"):
         write(tmp_path / name.format(label), b'{"text": "%s"}' % text.encode())
     assert pairs(open_mailbox(tmp_path, Reading(labelled=True))) == [("hello", "ham"), ("prize", "spam")]
+
+
+def test_a_json_key_counts_wherever_it_first_appears(texts):
+    mailbox = texts('{"text": "ok"}\n' * 1500 + '{"text": "WIN", "label": "spam"}\n', labelled=True)
+    assert pairs(mailbox) == [("WIN", "spam")]
+
+
+def test_json_lines_that_each_have_their_own_key_are_refused(texts):
+    with pytest.raises(SpamfilterError, match="different keys"):
+        texts("".join(f'{{"text": "ok", "key {number}": 1}}\n' for number in range(3000)))

@@ -170,3 +170,15 @@ def test_every_public_message_is_read(shared, corpus):
 )
 def test_roles(name, role):
     assert role_of(name) == role
+
+
+def test_a_folder_and_an_archive_agree_on_labels_inside_labels(tree):
+    source = tree({"ham/1": A, "ham/Lists/Spam/1": D, "spam/1": B, "spam/mistakes/ham/1": C})
+    mailbox = open_mailbox(source, LABELLED)
+    assert [(mail.label, mail.content) for mail in mailbox] == [("ham", A), ("spam", B), ("ham", C)]
+    assert mailbox.left_out == {"in Junk": 1}
+
+
+@pytest.mark.parametrize("name", ["a.eml", "17", "a.mbox"])
+def test_mail_beside_a_folder_called_cur_is_read(tree, name):
+    assert sorted(contents(open_mailbox(tree({name: mboxrd([A]) if "mbox" in name else A, "cur/1": B})))) == [A, B]
