@@ -49,5 +49,5 @@ class Rating:
         lines = [self.status, f"Decided by: {self.judgement.reason}. The strongest evidence, above zero for spam:"]
         for clue in clues:
             word = "".join(letter if letter.isprintable() else " " for letter in clue.token[:_MAX_WORD])
-            lines.append(f"{clue.evidence:+8.3f}  {clue.place}: {word}")
+            lines.append(f"{clue.evidence:+z8.3f}  {clue.place}: {word}")
         return "\n".join(lines) + "\n"

@@ -71,7 +71,7 @@ def strongest(clues: Sequence[Clue], sign: int) -> list[Clue]:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in (percent, basis, counted, sender_name, gauge, shaded, strongest)},
-    "signed": lambda number: f"{number:+.2f}".replace("-", "−"),
+    "signed": lambda number: f"{number:+z.2f}".replace("-", "−"),
     "when": lambda moment: time.strftime("%d %b %Y, %H:%M", time.localtime(moment)).lstrip("0"),
     "folder": lambda source: PurePath(source).name.lstrip("."),
 }

@@ -1,4 +1,5 @@
 import email
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -77,3 +78,8 @@ def test_the_scale():
     assert [rating("spam", score).points for score in (8, 12, 1e6)] == [5, 7, 9.9]
     assert rating("spam", 1e6, 9.99).points == 9.9
     assert rating("spam", 1e6, 100).headers[-1] == "X-Spam-Level: " + "*" * 50
+
+
+def test_no_evidence_is_minus_zero():
+    clue = SimpleNamespace(token="word", place="body", evidence=-1e-9)
+    assert rating("unsure", 0).report([clue]).endswith(" +0.000  body: word\n")

@@ -6,6 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from spamfilter.engine.evaluation.results import Evaluation
+from spamfilter.web.display import FILTERS
 from spamfilter.web.report import write_report
 
 HOSTILE = "<script>alert(1)</script><img src=x> $\\broken{$ 发票"
@@ -42,3 +43,10 @@ def test_only_the_owner_can_read_it(tmp_path, exists):
 def test_it_needs_no_web_framework():
     check = "import sys, spamfilter.web.report; sys.exit('flask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_no_score_is_minus_zero(tmp_path):
+    write_report(tmp_path / "report.html", [evaluation("one", [-1e-9, -1e-9], [0, 1])])
+    cells = [cell.text() for cell in LexborHTMLParser((tmp_path / "report.html").read_text()).css("td")]
+    assert "+0.00" in cells and "-0.00" not in cells
+    assert FILTERS["signed"](-1e-9) == "+0.00"
