@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -60,6 +61,21 @@ def spread(
     if len(first) < _WORTH_A_POOL or not workers or workers < 2:
         return ((batch, work(job)) for batch, job in chain(first, jobs))
     return _in_pool(work, chain(first, jobs), workers)
+
+
+@contextmanager
+def threaded(workers: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` for work that is mostly numpy's, and so gains from threads."""
+    if (threads := workers or cores()) == 1:
+        yield map
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The learner: rows and labels in, scores out. It lives in memory and does no I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from spamfilter.engine.judging.models import Model
 from spamfilter.engine.judging.two_tables import COLUMNS, FULL_SURPRISE
 
 Flags = NDArray[np.bool_]
+Map = Callable[[Callable[[Integers], Floats], list[Integers]], Iterable[Floats]]
 
 BATCH = 64
 """Messages that are read or weighed together."""
@@ -82,19 +83,21 @@ class Learner:
         doubt = (1 - np.tanh((_margins(scores, is_spam) - SAFE_MARGIN) / 2)) / 2
         return np.array((self.model.weighs_lessons * FULL_SURPRISE * doubt).round(), np.int64)
 
-    def study(self, rows: RowSource, order: Integers, is_spam: Flags, is_mark: Flags) -> Study:
+    def study(self, rows: RowSource, order: Integers, is_spam: Flags, is_mark: Flags, each: Map = map) -> Study:
         """Learn the rows that `order` lists, with their labels mixed. All other arrays go by row number.
 
         All are counted, those that the rest contradict are set aside, and then each is weighed in turn.
+        `each` may share the search for contradictions among threads.
         """
         size = len(is_spam)
         counted, weight, held_out = np.ones(size, np.int64), np.zeros(size, np.int64), np.zeros(size)
         own = column_weights(is_spam, 1, 0)
-        for part in _parts(order, 4 * BATCH):
+        for part in _parts(order[is_spam[order].argsort()], 4 * BATCH):  # A part of one label touches one column.
             self.table.add(rows.take(part), own[part])
         has_plenty = (self.table.totals[-1, :2] >= PLENTY)[is_spam.astype(np.intp)]
-        for part in _parts(order[(has_plenty & ~is_mark & self.model.weighs_lessons)[order]], 4 * BATCH):
-            held_out[part] = self.scores(rows.take(part), own[part])
+        parts = list(_parts(order[(has_plenty & ~is_mark & self.model.weighs_lessons)[order]], 4 * BATCH))
+        for part, scores in zip(parts, each(lambda part: self.scores(rows.take(part), own[part]), parts), strict=True):
+            held_out[part] = scores
         counted[_margins(held_out, is_spam) < MISLABELLED_MARGIN] = 0
         for part in _parts((counted == 0).nonzero()[0], 4 * BATCH):
             self.table.add(rows.take(part), -own[part])

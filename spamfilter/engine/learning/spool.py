@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from threading import Lock
 
 import numpy as np
 
@@ -46,11 +47,12 @@ class Spool:
 
 class SpooledRows:
     def __init__(self, file: SpooledTemporaryFile[bytes], places: Integers) -> None:
-        self._file, self._places = file, places
+        self._file, self._places, self._lock = file, places, Lock()
 
     def take(self, numbers: Integers) -> Rows:
         places, pieces = self._places[numbers], []
-        for start, size in places.tolist():
-            self._file.seek(start)
-            pieces.append(self._file.read(size))
+        with self._lock:
+            for start, size in places.tolist():
+                self._file.seek(start)
+                pieces.append(self._file.read(size))
         return Rows(np.append(0, places[:, 1].cumsum() // 4), np.frombuffer(b"".join(pieces), np.uint32))

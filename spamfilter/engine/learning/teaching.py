@@ -14,7 +14,7 @@ from spamfilter.engine.judging.learner import BATCH, Learner, RowSource, has_out
 from spamfilter.engine.judging.models import find_model
 from spamfilter.engine.judging.sorter import MAX_FOLDERS
 from spamfilter.engine.memory import Memory, lesson_weights, spam_layout
-from spamfilter.engine.workers import spread
+from spamfilter.engine.workers import spread, threaded
 from spamfilter.errors import UsageError
 from spamfilter.store.derived import FOLD_AFTER, save_table, stored_rows
 from spamfilter.store.packing import unpack
@@ -23,6 +23,8 @@ from spamfilter.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from spamfilter.engine.learning.spool import Spool
+
+_WORTH_THREADS = 2000
 
 
 def teach(memory: Memory, change: int, labels: Mapping[str, str], origin: str, spool: "Spool | None" = None) -> None:
@@ -76,8 +78,8 @@ def _study(memory: Memory, learner: Learner, lessons: list[Lesson], spool: "Spoo
     ids = [lesson.id for lesson in lessons]
     is_spam = np.array([lesson.label == SPAM for lesson in lessons], bool)
     is_mark = np.array([lesson.origin == MARK for lesson in lessons], bool)
-    with _rows_of(memory, ids, spool) as rows:
-        study = learner.study(rows, np.arange(len(ids)), is_spam, is_mark)
+    with _rows_of(memory, ids, spool) as rows, threaded(memory.workers if len(ids) > _WORTH_THREADS else 1) as each:
+        study = learner.study(rows, np.arange(len(ids)), is_spam, is_mark, each)
     findings = zip(*(column.tolist() for column in study), strict=True)
     return [Lesson._make((*lesson[:5], *found)) for lesson, found in zip(lessons, findings, strict=True)]
 
