@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 FIELDS, FIELD_SHIFT = 8, 29
 LATE = 1 << 28
-PART_TOKENS = 1 << 15
+PART_TOKENS = 1 << 17
 """Tokens that are worked on together: enough to spread numpy's overhead, few enough to stay in the cache."""
 
 Tokens = NDArray[np.uint32]
@@ -65,9 +65,9 @@ class Rows:
             yield slice(start, stop), self.between(start, stop)
 
 
-def sum_runs(values: NDArray[Any], lengths: Integers) -> NDArray[np.float64]:
+def sum_runs(values: NDArray[Any], lengths: Integers, precision: type = np.float64) -> NDArray[np.float64]:
     """The sums of consecutive runs of values. An empty run sums to zero."""
     sums = np.zeros((len(lengths), *values.shape[1:]))
     filled = lengths.nonzero()[0]
-    sums[filled] = np.add.reduceat(values, (lengths.cumsum() - lengths).take(filled), dtype=np.float64)
+    sums[filled] = np.add.reduceat(values, (lengths.cumsum() - lengths).take(filled), dtype=precision)
     return sums

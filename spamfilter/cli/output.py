@@ -23,9 +23,12 @@ _JSON = json.JSONEncoder(check_circular=False)
 
 
 def configure_stdout(encoding: str | None = None) -> None:
-    """From now on, a character that the encoding lacks prints as a question mark."""
+    """From now on, a character that the encoding lacks prints as a question mark.
+
+    Output is buffered even under PYTHONUNBUFFERED, which containers often set, and which costs a system call a line.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=encoding, errors="replace")
+        sys.stdout.reconfigure(encoding=encoding, errors="replace", write_through=False, line_buffering=sys.stdout.isatty())
 
 
 def plain(text: str) -> str:

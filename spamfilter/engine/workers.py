@@ -20,9 +20,10 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 8
 """One process reads for all of them, and cannot feed more."""
-_WORTH_A_POOL = 8
+_WORTH_A_POOL = 6
 _QUEUED = 3
-_BATCH_MESSAGES, _BATCH_BYTES = 192, 1 << 20
+"""Jobs that each other process has in hand."""
+_BATCH_MESSAGES, _BATCH_BYTES = 320, 3 << 19
 _work: Callable[[Any], Any]
 
 

@@ -78,7 +78,7 @@ def _read(html: bytes) -> Page:
     if "white" in tricks and re.search(_BACKDROP, html.lower()):
         tricks.remove("white")
     hidden = _take_hidden(body, tricks) if tricks or contains(html, b" hidden") else ""
-    return Page(body.text(), hidden, links)
+    return Page(body.text_lexbor(), hidden, links)
 
 
 def _take_hidden(body: LexborNode, tricks: set[str | None]) -> str:

@@ -33,13 +33,13 @@ def command(source: str | None, id: str | None, top: int, text_column: str | Non
     filter = open_filter()
     found = filter.select(source, [] if id is None else [id], reading=Reading(text_column=text_column))[0]
     explanation = filter.explain(found)
-    base = explanation.base + 0.0  # The sum is never -0.0.
-    clues = [clue._asdict() | {"evidence": clue.evidence + 0.0} for clue in explanation.clues]
+    clues = [clue._asdict() for clue in explanation.clues]
     if form == "jsonl":
         row = as_row(explanation.judgement._replace(mail=found.mail))
-        print_rows([row | {"base": base, "clues": clues}], form)
+        print_rows([row | {"base": explanation.base, "clues": clues}], form)
     elif form == "csv":
-        print_rows([{"token": "", "place": "base", "evidence": base, "ham": None, "spam": None}, *clues], form)
+        base = {"token": "", "place": "base", "evidence": explanation.base, "ham": None, "spam": None}
+        print_rows([base, *clues], form)
     else:
         _print(explanation, top)
 

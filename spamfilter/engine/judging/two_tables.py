@@ -43,9 +43,10 @@ _GOOD_CONTENT = -3.5
 
 def two_tables(_: CountTable, tally: Tally, alpha: float) -> Evidence:
     rows, odds = tally.rows, _token_odds(tally, alpha)
-    is_early = (rows.indices & LATE) == 0
+    is_early = ((rows.indices & LATE) == 0).astype(np.float32)
     runs = rows.sizes[:, :-1].ravel()
-    sums = (sum_runs(each, runs).reshape(-1, len(Field)) * _FIELD_WEIGHTS for each in (odds, odds * is_early, is_early))
+    terms = odds, odds * is_early, is_early
+    sums = (sum_runs(each, runs, np.float32).reshape(-1, len(Field)) * _FIELD_WEIGHTS for each in terms)
     fewest = tally.totals[:, -1, :2].min(axis=1)  # Nothing is evidence until both labels have been seen.
     base, early_gains, late_gains = _part_gains(rows, fewest / (fewest + 0.5), *sums)
     gains = np.array([late_gains, early_gains - late_gains], np.float32).reshape(2, -1).repeat(runs, axis=1)
@@ -96,4 +97,4 @@ def _part_gains(
     gains[0, :, _CONTENT] = np.where(is_padded, opening_gain, whole_gain)[:, None]
     gains[1, :, _CONTENT] = (whole_gain * ~is_padded)[:, None]
     gains *= _FIELD_WEIGHTS
-    return is_padded * -float(_OPENING_HANDICAP), gains[0], gains[1]
+    return np.where(is_padded, -_OPENING_HANDICAP, 0.0), gains[0], gains[1]

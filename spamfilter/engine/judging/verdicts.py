@@ -44,6 +44,10 @@ class Judgement(NamedTuple):
     copy_of: str | None = None
     """The id of the marked message that it follows, where the reason is `near copy`."""
 
+    def __repr__(self) -> str:
+        shown = "id", "verdict", "probability", "score", "reason", "folder", "sender", "subject"
+        return f"Judgement({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
     @property
     def sender(self) -> str:
         return self.excerpt.fact("from")
@@ -105,10 +109,7 @@ class Judge:
         """`labels` has every marked id, `marks` goes with `scorer.marks`, and `learned` counts ham and spam."""
         self.scorer, self.calibration, self.labels, self.marks = scorer, calibration, labels, marks
         self.acquaintance, self.learned = acquaintance, learned
-
-    @property
-    def is_trained(self) -> bool:
-        return min(self.learned) >= ENOUGH
+        self.is_trained = min(learned) >= ENOUGH
 
     def judge(self, ids: Sequence[str], excerpts: Sequence[Excerpt], rows: Rows | None = None) -> list[Judgement]:
         """Verdicts on messages that have been read, and perhaps tokenized, already."""
