@@ -84,9 +84,9 @@ def check(memory: Memory) -> Checkup:
 def _repair_table(memory: Memory, layout: derived.Layout) -> bool:
     """Whether the table differed from one derived from nothing but the ledger."""
     ledger, files = memory.ledger, derived.snapshot_files(memory.ledger, layout.prefix)
-    is_sound = all(read_snapshot(path, verify=True) or not path.exists() for path in files)
+    is_sound = all(read_snapshot(path, whole=True) or not path.exists() for path in files)
     empty = CountTable.empty(layout.bits, len(layout.columns))
-    fresh = derived.backlog_after(ledger, layout, empty, 0).applied(ledger, layout.stem, dense=True)
+    fresh = derived.backlog_after(ledger, layout, empty, 0).merged(ledger, layout.stem)
     if is_sound and files:
         found = derived.fold(ledger, layout)
         is_sound = np.array_equal(found.base, fresh.base) and np.array_equal(found.totals, fresh.totals)

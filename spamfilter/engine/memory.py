@@ -48,10 +48,12 @@ class Memory:
                 self._judge, self._servers = (moment, self._build_judge()), None
             return self._judge[1]
 
-    def learner(self) -> Learner:
-        """A learner of the user's own to change."""
+    def learner(self, for_bulk: bool = False) -> Learner:
+        """A learner of the user's own to change. One `for_bulk` takes a moment to load, and is quicker from then on."""
         state = self.ledger.state()
-        return Learner(find_model(state.model, state.alpha), self.store.table(spam_layout(state), self.user).branch())
+        layout = spam_layout(state)
+        table = self.store.folded_table(layout, self.user) if for_bulk else self.store.table(layout, self.user).branch()
+        return Learner(find_model(state.model, state.alpha), table)
 
     @contextmanager
     def change(self, kind: str, undoes: int | None = None) -> Iterator[int]:

@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from spamfilter.engine.judging.learner import Learner
 from spamfilter.engine.judging.verdicts import Judgement
 from spamfilter.engine.memory import Memory
 from spamfilter.engine.workers import batched, spread
@@ -16,16 +15,18 @@ from spamfilter.store.packing import pack
 from spamfilter.store.recent import MAX_TEXTS
 
 _RECORD_EVERY = 20_000
-_WORTH_FOLDING = 16
+_WORTH_FOLDING = 12
 
 
 def judge_all(memory: Memory, mails: Iterable[Mail]) -> Iterator[Judgement]:
-    """A verdict for each mail, in order, from the filter as it is when the first is read."""
-    judge, batches = memory.judge(), batched(refuse_tables(memory, mails))
+    """A verdict for each mail, in order, from the filter as it is when the first few have been read."""
+    batches = batched(refuse_tables(memory, mails))
     first = list(islice(batches, _WORTH_FOLDING))
-    scorer, table = judge.scorer, judge.scorer.learner.table
-    if table.deltas and len(first) == _WORTH_FOLDING:  # One copy now saves a search for every token.
-        scorer = scorer._replace(learner=Learner(scorer.learner.model, table.folded()))
+    with memory.ledger.transaction():
+        judge = memory.judge()
+        scorer = judge.scorer
+        if scorer.learner.table.deltas and len(first) == _WORTH_FOLDING:  # One copy now saves a search for every token.
+            scorer = scorer._replace(learner=memory.learner(for_bulk=True))
     jobs = ((batch, [(mail.content, mail.repeat) for mail in batch]) for batch in chain(first, batches))
     for batch, (ids, excerpts, scored) in spread(scorer.read, jobs, memory.workers):
         yield from judge.conclude(ids, excerpts, scored, batch)

@@ -50,10 +50,17 @@ class Backlog(NamedTuple):
     ids: list[str]
     weights: Counts
 
-    def applied(self, ledger: Ledger, stem: str, dense: bool = False) -> CountTable:
-        """The table with the backlog as a delta or, if that is large or `dense` is asked for, merged into a copy."""
-        dense |= len(self.ids) > _MAX_SPARSE
-        table, step = (self.table.folded(), _BATCH) if dense else (self.table.branch(), _MAX_SPARSE)
+    def applied(self, ledger: Ledger, stem: str) -> CountTable:
+        """The table with the backlog as a delta or, if that is large, merged into a copy."""
+        if len(self.ids) > _MAX_SPARSE:
+            return self._replace(table=self.table.folded()).merged(ledger, stem)
+        return self._added_to(self.table.branch(), ledger, stem, _MAX_SPARSE)
+
+    def merged(self, ledger: Ledger, stem: str) -> CountTable:
+        """The table itself, which must be writable, with the backlog counted."""
+        return self._added_to(self.table, ledger, stem, _BATCH)
+
+    def _added_to(self, table: CountTable, ledger: Ledger, stem: str, step: int) -> CountTable:
         for start in range(0, len(self.ids), step):
             table.add(stored_rows(ledger, self.ids[start : start + step], stem), self.weights[start : start + step])
         return table
@@ -68,12 +75,12 @@ def stored_rows(ledger: Ledger, ids: Sequence[str], stem: str) -> Rows:
     return Rows.of([np.frombuffer(data, "<u4") for data in token_cache(ledger, stem).get(ids)])
 
 
-def site_backlog(ledger: Ledger, layout: Layout, verify: bool = False) -> Backlog:
+def site_backlog(ledger: Ledger, layout: Layout, whole: bool = False) -> Backlog:
     """From the newest sound snapshot, or from nothing. Call it in a transaction."""
     for _ in range(2):  # A newer snapshot may replace the one listed before it is opened.
         for number, nonce, path in _snapshots(ledger, layout.prefix):
             if can_advance(ledger, number, nonce):
-                if table := read_snapshot(path, verify):
+                if table := read_snapshot(path, whole):
                     return backlog_after(ledger, layout, table, number)
                 remove(path)
     return backlog_after(ledger, layout, CountTable.empty(layout.bits, len(layout.columns)), 0)
@@ -101,7 +108,7 @@ def user_backlog(ledger: Ledger, layout: Layout, site: CountTable, user: str) ->
 
 def fold(ledger: Ledger, layout: Layout) -> CountTable:
     """The site's counts now, without deltas. The old snapshot is verified, so that damage does not pass on."""
-    return site_backlog(ledger, layout, verify=True).applied(ledger, layout.stem, dense=True)
+    return site_backlog(ledger, layout, whole=True).merged(ledger, layout.stem)
 
 
 def save_table(ledger: Ledger, layout: Layout, table: CountTable) -> CountTable:

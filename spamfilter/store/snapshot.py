@@ -29,21 +29,24 @@ def write_snapshot(path: Path, table: CountTable) -> None:
         publish(draft, path)
 
 
-def read_snapshot(path: Path, verify: bool = False) -> CountTable | None:
-    """The mapped table, or None if the file is missing or damaged.
+def read_snapshot(path: Path, whole: bool = False) -> CountTable | None:
+    """The mapped table or, with `whole`, a writable copy. None if the file is missing or damaged.
 
-    Reading every byte would slow each start, so that is done only on request, or if the file has been written to.
+    Checking every byte would slow each start, so a mapped table is checked only if its file has been written to.
     """
     try:
         with path.open("rb") as file:
             line = file.readline(1 << 20)
             header = json.loads(line)
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            file.seek(start := len(line) + -len(line) % _PAGE)
+            if whole:
+                base = np.fromfile(file, "<i4")
+            else:
+                base = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), "<i4", offset=start)
             modified = os.fstat(file.fileno()).st_mtime
         totals, checksum = header["totals"], header["checksum"]
-        base = np.frombuffer(mapped, "<i4", offset=len(line) + -len(line) % _PAGE)
         table = CountTable(base.reshape(1 << header["bits"], len(totals[0])), np.array(totals, np.int64))
-        if verify or modified != _seal_time(checksum):
+        if whole or modified != _seal_time(checksum):
             if zlib.crc32(base.data, zlib.crc32(repr(totals).encode())) != checksum:
                 return None
             with suppress(OSError):

@@ -60,6 +60,14 @@ class Store:
                 table = derived.user_backlog(self.ledger, layout, table, user).applied(self.ledger, layout.stem)
             return table
 
+    def folded_table(self, layout: Layout, user: str) -> CountTable:
+        """The counts now, as a writable copy without deltas. Unlike `table(...).folded()`, it maps no second one."""
+        with self.ledger.transaction():
+            table = derived.fold(self.ledger, layout)
+            if user:
+                table = derived.user_backlog(self.ledger, layout, table, user).merged(self.ledger, layout.stem)
+            return table
+
     def shared(self, name: str, make: Callable[[], Any]) -> Any:
         """A value that rests on the site's lessons alone. It is made once for all users, until those change."""
         head = self.ledger.head(SITE)

@@ -242,7 +242,7 @@ def test_the_shell_completes_commands_and_options(run):
 
 
 def test_results_do_not_depend_on_the_workers_or_how_they_start(tmp_path):
-    ham, spam = write_mbox(tmp_path / "ham.mbox", hams(700)), write_mbox(tmp_path / "spam.mbox", spams(700))
+    ham, spam = write_mbox(tmp_path / "ham.mbox", hams(1100)), write_mbox(tmp_path / "spam.mbox", spams(1100))
     script = """import multiprocessing, sys, spamfilter
 db, method, workers, ham, spam = sys.argv[1:]
 multiprocessing.set_start_method(method)

@@ -42,7 +42,7 @@ class Study(NamedTuple):
 
 def hash_bits(messages: int) -> int:
     """A width at which few tokens share a cell."""
-    return 18 if messages <= 60 else 20 if messages <= 400 else 22 if messages <= 100_000 else 24
+    return 18 if messages <= 60 else 20 if messages <= 400 else 22 if messages <= 100_000 else 23
 
 
 def has_outgrown(fitted: int, messages: int) -> bool:

@@ -109,7 +109,10 @@ class Judge:
         """`labels` has every marked id, `marks` goes with `scorer.marks`, and `learned` counts ham and spam."""
         self.scorer, self.calibration, self.labels, self.marks = scorer, calibration, labels, marks
         self.acquaintance, self.learned = acquaintance, learned
-        self.is_trained = min(learned) >= ENOUGH
+
+    @property
+    def is_trained(self) -> bool:
+        return min(self.learned) >= ENOUGH
 
     def judge(self, ids: Sequence[str], excerpts: Sequence[Excerpt], rows: Rows | None = None) -> list[Judgement]:
         """Verdicts on messages that have been read, and perhaps tokenized, already."""

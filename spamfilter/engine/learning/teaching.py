@@ -40,9 +40,7 @@ def teach(memory: Memory, change: int, labels: Mapping[str, str], origin: str, s
     if not memory.user and (is_due or (origin != MARK and _is_large(labels, counts))):
         refit(memory, change, new, spool)
         return
-    learner = memory.learner()
-    if len(new) > FOLD_AFTER:
-        learner.table = learner.table.folded()
+    learner = memory.learner(for_bulk=len(new) > FOLD_AFTER)
     for start in range(0, len(replaced), BATCH):
         part = replaced[start : start + BATCH]
         learner.table.add(stored_rows(ledger, [old.id for old in part], state.stem), -lesson_weights(part))
