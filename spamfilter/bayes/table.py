@@ -1,7 +1,7 @@
 """Hashed token counts: a dense base, which may be a mapped file, and sparse changes on top of it."""
 
 from collections import Counter
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,11 @@ from spamfilter.bayes.rows import FIELDS, Integers, Rows, Tokens
 Counts = NDArray[np.int32]
 
 
-class Delta(NamedTuple):
+class Delta:
     """What some rows add to a table: `counts[i]` to cell `cells[i]`. Cells ascend."""
 
-    cells: Tokens
-    counts: Counts
+    def __init__(self, cells: Tokens, counts: Counts) -> None:
+        self.cells, self.counts = cells, counts
 
     @classmethod
     def of(cls, rows: Rows, weights: Counts, bits: int) -> "Delta":
@@ -27,10 +27,21 @@ class Delta(NamedTuple):
         return cls((keys[firsts] >> 32).astype(np.uint32), counts)
 
     def at(self, cells: Tokens) -> Counts:
-        places = self.cells.searchsorted(cells)
-        found = self.cells.take(places, mode="clip") == cells
-        counts: Counts = self.counts.take(places, axis=0, mode="clip") * found[:, None]
+        (shift, firsts), wanted = self._directory, np.minimum(cells, self.cells[-1])
+        places = firsts.take(wanted >> shift).astype(np.intp)
+        behind = (self.cells.take(places) < wanted).nonzero()[0]
+        while len(behind):
+            places[behind] = onward = places.take(behind) + 1
+            behind = behind.take((self.cells.take(onward) < wanted.take(behind)).nonzero()[0])
+        counts: Counts = self.counts.take(places, axis=0)
+        counts *= (self.cells.take(places) == cells).repeat(counts.shape[1]).reshape(counts.shape)
         return counts
+
+    @cached_property
+    def _directory(self) -> tuple[int, Counts]:
+        """Where each short range of cells starts. Hashes spread evenly, so a cell is then a step or two away."""
+        shift = max(0, int(self.cells[-1]).bit_length() - len(self.cells).bit_length() - 1)
+        return shift, np.bincount((self.cells >> shift) + 1).cumsum(dtype=np.int32)
 
 
 class CountTable:

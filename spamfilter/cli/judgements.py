@@ -1,7 +1,6 @@
 """Verdicts as rows and as lines of a table."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -53,6 +52,8 @@ class VerdictTable:
     """Columns of a fixed width, so that each line prints as soon as it is known."""
 
     def __init__(self, folders: bool = False) -> None:
+        import shutil
+
         room = max(shutil.get_terminal_size().columns, 60) - SHORT_ID - 22 - 12 * folders
         self._sender, self._subject, self._folders = room // 3, room - room // 3, folders
 

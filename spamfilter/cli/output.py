@@ -1,6 +1,5 @@
 """Results as a table, JSON lines or CSV, with text from mail kept as text."""
 
-import csv
 import io
 import json
 import re
@@ -18,7 +17,7 @@ format_option = click.option(
     "--format", "form", type=click.Choice(["table", "jsonl", "csv"]), default="table", help="How to print the result."
 )
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _JSON = json.JSONEncoder(check_circular=False)
 
 
@@ -28,12 +27,14 @@ def configure_stdout(encoding: str | None = None) -> None:
     Output is buffered even under PYTHONUNBUFFERED, which containers often set, and which costs a system call a line.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=encoding, errors="replace", write_through=False, line_buffering=sys.stdout.isatty())
+        sys.stdout.reconfigure(
+            encoding=encoding, errors="replace", write_through=False, line_buffering=sys.stdout.isatty()
+        )
 
 
 def plain(text: str) -> str:
     """One line that cannot steer a terminal."""
-    return _CONTROLS.sub(" ", text)
+    return text if text.isprintable() else re.sub(_CONTROLS, " ", text)
 
 
 def note(text: str) -> None:
@@ -56,6 +57,8 @@ def print_rows(rows: Iterable[Row], form: str) -> None:
     if form == "jsonl":
         sys.stdout.writelines(_JSON.encode(row) + "\n" for row in rows)
     elif form == "csv":
+        import csv
+
         configure_stdout(encoding="utf-8")  # Data keeps every character, whatever the terminal can show.
         writer = csv.writer(sys.stdout, lineterminator="\n")
         first: Row = {}

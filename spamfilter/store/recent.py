@@ -61,6 +61,12 @@ class Recent(Database):
         """The id, score and sketch of each message whose excerpt is kept, oldest first."""
         return self.all("SELECT id, score, sketch FROM texts WHERE user = ? ORDER BY rowid", user)
 
+    def rescore(self, user: str, scores: Sequence[tuple[str, float]]) -> None:
+        """Bring the scores that `texts` gives up to date."""
+        if scores:
+            with self.transaction(write=True):
+                self.each("UPDATE texts SET score = ?2 WHERE id = ?1 AND user = ?3", ((*row, user) for row in scores))
+
     def packed(self, ids: Iterable[str]) -> dict[str, bytes]:
         return dict(self.all(f"SELECT id, packed FROM excerpts WHERE {LISTED}", listed(ids)))
 

@@ -51,7 +51,7 @@ def _difference(table: CountTable, site: CountTable) -> Delta | None:
 
 def _write(path: Path, moment: bytes, totals: Integers, delta: Delta) -> None:
     """The file holds the moment, a checksum of the rest, the user's totals, and the delta's cells and counts."""
-    cells, counts = delta
+    cells, counts = delta.cells, delta.counts
     body = b"".join((totals.astype("<i8").tobytes(), cells.astype("<u4").data, counts.astype("<i4").tobytes()))
     with drafted(path) as draft:
         draft.write_bytes(moment + zlib.crc32(body).to_bytes(4) + body)

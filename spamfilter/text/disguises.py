@@ -10,10 +10,9 @@ _LOOK_ALIKES = "аеіјорсѕухԁһԛԝАВЕІЈКМНОРСЅТХУαικ
 _TO_LATIN = str.maketrans(_LOOK_ALIKES, "aeijopcsyxdhqwABEIJKMHOPCSTXYaikvopuABEZHIKMNOPTYX")
 
 _ASCII = bytes(range(128))
-_SUSPECT = re.compile(f"[{_INVISIBLE}{_STYLED}{_LOOK_ALIKES}{_MATHEMATICAL}]")
-_INVISIBLES = re.compile(f"[{_INVISIBLE}]+")
-_MIXED_WORD = re.compile(rf"\b(?=[A-Za-z]*+[{_LOOK_ALIKES}])(?=[{_LOOK_ALIKES}]*+[A-Za-z])[A-Za-z{_LOOK_ALIKES}]++\b")
-_LOOK_ALIKE = re.compile(f"[{_LOOK_ALIKES}]")
+# These are slow to compile and most mail needs none, so they are left to the cache in `re`.
+_SUSPECT = f"[{_INVISIBLE}{_STYLED}{_LOOK_ALIKES}{_MATHEMATICAL}]"
+_MIXED_WORD = rf"\b(?=[A-Za-z]*+[{_LOOK_ALIKES}])(?=[{_LOOK_ALIKES}]*+[A-Za-z])[A-Za-z{_LOOK_ALIKES}]++\b"
 
 
 def undisguise(text: str) -> tuple[str, bool]:
@@ -21,10 +20,10 @@ def undisguise(text: str) -> tuple[str, bool]:
     if text.isascii():
         return text, False
     text = text.replace("\xa0", " ")
-    if not _SUSPECT.search(text.encode(errors="replace").translate(None, _ASCII).decode()):
+    if not re.search(_SUSPECT, text.encode(errors="replace").translate(None, _ASCII).decode()):
         return text, False
-    text = unicodedata.normalize("NFKC", _INVISIBLES.sub("", text))
-    if not _LOOK_ALIKE.search(text):
+    text = unicodedata.normalize("NFKC", re.sub(f"[{_INVISIBLE}]+", "", text))
+    if not re.search(f"[{_LOOK_ALIKES}]", text):
         return text, False
-    text, mixed = _MIXED_WORD.subn(lambda word: word[0].translate(_TO_LATIN), text)
+    text, mixed = re.subn(_MIXED_WORD, lambda word: word[0].translate(_TO_LATIN), text)
     return text, mixed > 0

@@ -1,9 +1,8 @@
 """The id of a message. It is stored, so it can never change, and it rests on no parser."""
 
 import re
-from hashlib import sha256
 
-from stringzilla import find
+from stringzilla import find, sha256
 
 MAX_MESSAGE_BYTES = 64 << 20
 """A longer message is cut to this size. The large providers deliver at most about 50 MB."""
@@ -48,7 +47,7 @@ def message_id(content: bytes | str, repeat: int = 0) -> str:
     A plain text is known by all of its characters and by `repeat`, the number of equal rows before it.
     """
     if isinstance(content, str):
-        return sha256(f"text {repeat} {content}".encode(errors="replace")).hexdigest()[:32]
+        return _digest(f"text {repeat} {content}".encode(errors="replace"))
     start, end = header_span(content)
     lines = b"\n" + content[start : min(end, start + MAX_HEADER_BYTES)]
     fields = {name.lower(): value for name, value in reversed(_IDENTIFYING.findall(lines))}
@@ -58,4 +57,8 @@ def message_id(content: bytes | str, repeat: int = 0) -> str:
         position += _BODY_BYTES + 4096
     subject = untagged(fields.get(b"subject", b""))
     head = b"\0".join((fields.get(b"message-id", b""), fields.get(b"date", b""), fields.get(b"from", b""), subject))
-    return sha256(head.translate(None, _IGNORED) + b"\0" + body[:_BODY_BYTES]).hexdigest()[:32]
+    return _digest(head.translate(None, _IGNORED) + b"\0" + body[:_BODY_BYTES])
+
+
+def _digest(data: bytes) -> str:
+    return str(sha256(data)[:16].hex())

@@ -37,6 +37,9 @@ class SketchIndex:
         self._lengths = np.count_nonzero(sketches, axis=1)
         keys = np.sort((sketches.astype(np.int64) << 32 | np.arange(self.size)[:, None])[sketches > 0])
         self._pairs, self._owners = (keys >> 32).astype(np.uint32), keys & 0xFFFFFFFF
+        self._is_listed = np.zeros(16 << len(keys).bit_length(), bool)
+        """By a pair's last bits. It spares most pairs the search."""
+        self._is_listed[self._pairs & len(self._is_listed) - 1] = True
 
     @classmethod
     def of(cls, sketches: Iterable[bytes]) -> "SketchIndex":
@@ -44,10 +47,12 @@ class SketchIndex:
 
     def likeness(self, sketches: Tokens) -> NDArray[np.float64]:
         """For each given text and each listed one, about the share of the longer one's word pairs that both have."""
-        starts = self._pairs.searchsorted(sketches.ravel())
-        hits = self._pairs.searchsorted(sketches.ravel(), "right") - starts
+        asked = self._is_listed.take(sketches.ravel() & len(self._is_listed) - 1).nonzero()[0]
+        pairs = sketches.take(asked)
+        starts = self._pairs.searchsorted(pairs)
+        hits = self._pairs.searchsorted(pairs, "right") - starts
         places = np.arange(hits.sum()) + np.repeat(starts - hits.cumsum() + hits, hits)
-        askers = np.repeat(np.arange(len(sketches)), hits.reshape(-1, SKETCH_SIZE).sum(axis=1))
+        askers = np.repeat(asked // SKETCH_SIZE, hits)
         shared = np.bincount(askers * self.size + self._owners[places], minlength=len(sketches) * self.size)
         longer = np.maximum(np.count_nonzero(sketches, axis=1)[:, None], self._lengths)
         shares: NDArray[np.float64] = shared.reshape(len(sketches), self.size) / np.maximum(longer, 1)

@@ -1,13 +1,14 @@
 """A correction, and the proof that it worked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from spamfilter.engine.finding import Found
-from spamfilter.engine.judging.calibration import SPAM
+from spamfilter.engine.judging.calibration import SPAM, Calibration
+from spamfilter.engine.judging.learner import BATCH
 from spamfilter.engine.judging.verdicts import Judge, Judgement
 from spamfilter.engine.learning.budget import make_room
 from spamfilter.engine.learning.labels import check_label, label_for
@@ -16,9 +17,10 @@ from spamfilter.engine.memory import Memory
 from spamfilter.errors import SpamfilterError
 from spamfilter.store.packing import excerpt_rows
 from spamfilter.store.records import MARK
+from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.sketch import SketchIndex, from_bytes
 
-_FIRST_LOOK = 96
+_FIRST_LOOK = 32
 
 
 class Shift(NamedTuple):
@@ -59,12 +61,12 @@ def mark(memory: Memory, label: str, messages: Sequence[Found], file: bool, prov
     after = memory.judge() if change else before
     shifts = [
         Shift(old._replace(mail=found[old.id].mail), new._replace(mail=found[old.id].mail))
-        for old, new in zip(before.judge(ids, excerpts), after.judge(ids, excerpts), strict=True)
+        for old, new in _judged_twice(before, after, ids, excerpts)
     ]
     others: list[Shift] = []
     if change and prove:
         with suppress(SpamfilterError):
-            others = _others_changed(memory, before, after, [shift.after for shift in shifts])
+            others = _others_changed(memory, before, after, label, [shift.after for shift in shifts])
     moved = 0
     if file or (label != SPAM and ledger.last_moves(memory.user, ids)):
         from spamfilter.engine.filing import follow_mark
@@ -73,31 +75,36 @@ def mark(memory: Memory, label: str, messages: Sequence[Found], file: bool, prov
     return Correction(label, change, shifts, others, moved)
 
 
-def _others_changed(memory: Memory, before: Judge, after: Judge, marked: Sequence[Judgement]) -> list[Shift]:
+def _others_changed(
+    memory: Memory, before: Judge, after: Judge, label: str, marked: Sequence[Judgement]
+) -> list[Shift]:
     """Judge recent mail twice, the likeliest to change first, and go on for as long as changes turn up."""
+    ranked = _likeliest_to_change(memory, after.calibration, label, marked)
+    shifts: list[Shift] = []
+    while look := ranked[len(shifts) : max(_FIRST_LOOK, 2 * len(shifts))]:
+        shifts += _judged_twice(before, after, look, memory.excerpts(look))
+        if all(old.verdict == new.verdict for old, new in shifts[len(shifts) // 2 :]):
+            break
+    with suppress(SpamfilterError):  # The next mark ranks by these.
+        memory.store.recent.rescore(memory.user, [(new.id, new.score) for _, new in shifts])
+    return [shift for shift in shifts if shift.before.verdict != shift.after.verdict]
+
+
+def _likeliest_to_change(memory: Memory, band: Calibration, label: str, marked: Sequence[Judgement]) -> list[str]:
+    """Recent mail: near copies first, then by how little its score must move, best in the mark's direction."""
     own = {judgement.id for judgement in marked}
     recent = [text for text in memory.store.recent.texts(memory.user) if text[0] not in own]
     if not recent:
         return []
     ids, scores, sketches = zip(*recent, strict=True)
     likeness = SketchIndex.of(one.sketch for one in marked[:100]).likeness(from_bytes(sketches)).max(axis=1)
-    lines = [after.calibration.ham_below, after.calibration.spam_from]
-    distance = np.abs(np.subtract.outer(scores, lines)).min(axis=1)
-    waiting = [ids[number] for number in np.argsort(distance / (0.02 + likeness**2) * (likeness < 0.5), kind="stable")]
-    changed: list[Shift] = []
-    while look := waiting[: max(_FIRST_LOOK, 2 * len(changed))]:
-        del waiting[: len(look)]
-        pairs = map(Shift, *judge_twice(before, after, look, memory))
-        found = [shift for shift in pairs if shift.before.verdict != shift.after.verdict]
-        changed += found
-        if not any(shift.after.id in look[len(look) // 2 :] for shift in found):
-            break
-    return changed
+    ahead = np.subtract.outer([band.ham_below, band.spam_from], scores) * (1 if label == SPAM else -1)
+    distance = np.maximum(ahead, -2 * ahead).min(axis=0) / (0.02 + likeness**2) * (likeness < 0.5)
+    return [ids[number] for number in distance.argsort(kind="stable").tolist()]
 
 
-def judge_twice(
-    before: Judge, after: Judge, ids: Sequence[str], memory: Memory
-) -> tuple[list[Judgement], list[Judgement]]:
-    excerpts = memory.excerpts(ids)
-    rows = after.scorer.rows(excerpts)
-    return before.judge(ids, excerpts, rows), after.judge(ids, excerpts, rows)
+def _judged_twice(before: Judge, after: Judge, ids: Sequence[str], excerpts: Sequence[Excerpt]) -> Iterator[Shift]:
+    for start in range(0, len(ids), BATCH):
+        some_ids, some = ids[start : start + BATCH], excerpts[start : start + BATCH]
+        rows = after.scorer.rows(some)
+        yield from map(Shift, before.judge(some_ids, some, rows), after.judge(some_ids, some, rows))
