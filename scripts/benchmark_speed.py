@@ -10,7 +10,7 @@ evaluate  a replay of trec07p, beside bogofilter in ../shared/peers.py
 tenfold   ten times trec07p: time, memory, start-up and accuracy
 
 Each line gives wall time, CPU time and peak memory (proportional set size), child processes included.
-All parts take about ten minutes and 10 GB of disk, on Linux. Exits with 1 if a target is missed.
+All parts take about forty minutes and 10 GB of disk, on Linux. Exits with 1 if a target is missed.
 """
 
 import json
@@ -64,9 +64,9 @@ def examples():
 
 
 def typical(run: Callable[[], Cost]) -> Cost:
-    """The median of three runs of a short job. A long one runs once."""
+    """The median of three runs, so that a cold disk cache or a busy neighbour does not decide. A slow job runs once."""
     first = run()
-    return first if first.wall > 2 else sorted([first, run(), run()])[1]
+    return first if first.wall > 60 else sorted([first, run(), run()])[1]
 
 
 def compare(job: str, ours: Cost, theirs: Cost, at_least: float = 0) -> None:
@@ -146,7 +146,7 @@ class Bench:
 def main(bench: Bench) -> None:
     for kind in "mbox", "maildir":
         theirs = bench.race("trec07p", kind, 2, 5)
-        ours = bench.scan("trec07p", [bench.inputs.source("trec07p", kind)], ONE_CORE)
+        ours = typical(partial(bench.scan, "trec07p", [bench.inputs.source("trec07p", kind)], ONE_CORE))
         compare(f"scan trec07p, {kind}, one core", ours, theirs, 3)
     under("the store after trec07p", bench.megabytes("trec07p"), 150, " MB")
 

@@ -104,7 +104,7 @@ def measure(command: Sequence[object], stdin: Path | None = None, watch_memory: 
         ending = os.pidfd_open(process.pid)
         while (
             watch_memory
-            and not select.select([ending], [], [], min(0.25, 0.002 + (time.perf_counter() - started) / 5))[0]
+            and not select.select([ending], [], [], min(0.5, 0.002 + (time.perf_counter() - started) / 5))[0]
         ):
             peak = max(peak, megabytes_of(process.pid))
         _, status, usage = os.wait4(process.pid, 0)

@@ -14,7 +14,7 @@ from spamfilter.mailboxes.base import Mail
 from spamfilter.store.packing import pack
 from spamfilter.store.recent import MAX_TEXTS
 
-_RECORD_EVERY = 20_000
+_RECORD_EVERY = 6000
 _WORTH_FOLDING = 12
 
 

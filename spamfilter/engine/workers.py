@@ -1,10 +1,10 @@
-"""Batches of work, spread over processes and returned in order."""
+"""Batches of work, shared between this process and others, and returned in order."""
 
 import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -86,15 +86,19 @@ def _keep_freed_memory() -> None:
 
 
 def _in_pool(
-    work: Callable[[Job], Result], jobs: Iterable[tuple[Batch, Job]], workers: int
+    work: Callable[[Job], Result], jobs: Iterator[tuple[Batch, Job]], workers: int
 ) -> Iterator[tuple[Batch, Result]]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(workers - 1, initializer=_start_worker, initargs=(work,))
+    _widen_pipes(pool)
     waiting: deque[tuple[Batch, Future[Result]]] = deque()
     try:
-        for batch, job in jobs:
-            if sum(not future.done() for _, future in waiting) < _QUEUED * (workers - 1):
+        ahead = deque(islice(jobs, _QUEUED))  # It runs short at the end, so that all processes finish together.
+        while ahead:
+            ahead.extend(islice(jobs, 1))
+            batch, job = ahead.popleft()
+            if sum(not future.done() for _, future in waiting) < len(ahead) * (workers - 1):
                 future = pool.submit(_run, job)
             else:  # The others have enough to go on with, and a job done here need not be sent anywhere.
                 future = Future()
@@ -110,6 +114,16 @@ def _in_pool(
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _widen_pipes(pool: Any) -> None:
+    """A batch crosses a pipe of the usual size in dozens of turns, each of which waits for this busy process."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(AttributeError, OSError):  # The pool has no public way to its pipes.
+            for queue in pool._call_queue, pool._result_queue:
+                fcntl.fcntl(queue._writer, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
