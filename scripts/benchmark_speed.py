@@ -133,9 +133,10 @@ class Bench:
         """The disk space that a store takes."""
         return sum(file.stat().st_blocks for file in (self.folder / name).rglob("*")) * 512 / 1e6
 
-    def recent_id(self, name: str) -> str:
-        """Fill the record of recent mail with messages that the store has not learned, and name one of them."""
-        return json.loads(self.scan(name, [self.inputs.source("recent")]).output.splitlines()[-1])["id"]
+    def recent_id(self, name: str, recent: str = "recent") -> str:
+        """Fill the record of recent mail with messages that the store has not learned; name the last good one."""
+        rows = map(json.loads, reversed(self.scan(name, [self.inputs.source(recent)]).output.splitlines()))
+        return next(row["id"] for row in rows if row["verdict"] == "ham")
 
     def held_back_error(self, name: str) -> float:
         output = [self.scan(name, [source]).output for source in self.inputs.by_label("held back")]
@@ -204,14 +205,19 @@ def commands(bench: Bench) -> None:
         bench.empty(name)  # Other parts start from a store that has only been trained.
 
 
-def startup(bench: Bench, name: str = "trec07p") -> None:
-    message = "--id", bench.recent_id(name)
-    jobs = ["--help"], ["status"], ["explain", *message], ["mark", "spam", *message], ["undo"]
-    bare, *costs = side_by_side([BARE_PYTHON, *(bench.command(name, *job) for job in jobs)], [None] * STARTS)
-    report("import numpy, click", str(bare))
-    for job, cost in zip(jobs, costs, strict=True):
-        ratio = cost.wall / bare.wall
-        report(f"{job[0]} after {name}", f"{cost} | {ratio:.2f}x", "at most 1.5x", ratio <= 1.5)
+def startup(bench: Bench, name: str = "not held back") -> None:
+    """`mark` judges recent mail again, so it takes longer the more of that is near a threshold, as foreign mail is."""
+    for recent, whose in ("recent", "foreign"), ("held back", "own"):
+        message = "--id", bench.recent_id(name, recent)
+        jobs = [["mark", "spam", *message], ["undo"]]
+        if whose == "own":
+            file = bench.inputs.source("1", "eml")
+            jobs += [["mark", "spam", file], ["undo"], ["explain", *message], ["explain", file], ["status"], ["--help"]]
+        bare, *costs = side_by_side([BARE_PYTHON, *(bench.command(name, *job) for job in jobs)], [None] * STARTS)
+        report(f"import numpy, click; {whose} mail is recent", str(bare))
+        for job, cost in zip(jobs, costs, strict=True):
+            ratio, how = cost.wall / bare.wall, " by id" if "--id" in job else " of a file" * isinstance(job[-1], Path)
+            report(f"{job[0]}{how} ({name})", f"{cost} | {ratio:.2f}x", "at most 1.5x", ratio <= 1.5)
 
 
 def evaluate(bench: Bench) -> None:

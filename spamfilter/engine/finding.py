@@ -12,7 +12,6 @@ from spamfilter.mailboxes.base import Mail, Mailbox
 from spamfilter.store.records import SITE
 from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.identity import message_id
-from spamfilter.text.reading import read_excerpt
 
 
 class Found(NamedTuple):
@@ -23,6 +22,8 @@ class Found(NamedTuple):
 
 
 def read(mail: Mail) -> Found:
+    from spamfilter.text.reading import read_excerpt
+
     return Found(message_id(mail.content, mail.repeat), read_excerpt(mail.content), mail._replace(content=b""))
 
 

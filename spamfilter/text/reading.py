@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from spamfilter.text.disguises import undisguise
 from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.headers import MAX_HEADER, Head, read_head
+from spamfilter.text.identity import message_id
 from spamfilter.text.mime import Parts, read_parts
 from spamfilter.text.senders import shown_site, site
 
@@ -19,6 +21,14 @@ MAX_LISTED = 10
 """Links, and attachments."""
 
 _URL = re.compile(r"://(?:[^\s/@]{0,100}+@)?([\w.-]{3,100})([^\s<>\"]{0,60})")
+
+Content = tuple[bytes | str, int]
+"""A message or text, and the number of equal rows before it."""
+
+
+def read_contents(contents: Sequence[Content]) -> tuple[list[str], list[Excerpt]]:
+    """The id and the excerpt of each."""
+    return list(starmap(message_id, contents)), read_excerpts(content for content, _ in contents)
 
 
 def read_excerpt(content: bytes | str) -> Excerpt:

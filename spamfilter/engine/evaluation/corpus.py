@@ -8,15 +8,13 @@ import numpy as np
 
 from spamfilter.bayes.rows import Integers, Rows
 from spamfilter.engine.judging.calibration import SPAM
-from spamfilter.engine.judging.scorer import Content
 from spamfilter.engine.learning.spool import Spool
 from spamfilter.engine.workers import batched, spread
 from spamfilter.errors import SpamfilterError
 from spamfilter.mailboxes.base import Mail
 from spamfilter.store.packing import pack, unpack
 from spamfilter.text.excerpt import Excerpt
-from spamfilter.text.identity import message_id
-from spamfilter.text.reading import read_excerpts
+from spamfilter.text.reading import Content, read_contents
 from spamfilter.text.tokens import tokenize
 
 
@@ -53,6 +51,5 @@ class Corpus:
 
 
 def _read(stem: str, contents: list[Content]) -> tuple[list[str], list[str], list[bytes], Rows]:
-    excerpts = read_excerpts([content for content, _ in contents])
-    ids = [message_id(*content) for content in contents]
+    ids, excerpts = read_contents(contents)
     return ids, [excerpt.heading for excerpt in excerpts], pack(excerpts), tokenize(excerpts, stem)

@@ -1,23 +1,21 @@
 """All that is worked out about a batch of messages without the store. Worker processes run this."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spamfilter.bayes.rows import Rows, Tokens
 from spamfilter.engine.judging.learner import Learner
 from spamfilter.engine.judging.sorter import Sorter
 from spamfilter.text.excerpt import Excerpt
-from spamfilter.text.identity import message_id
-from spamfilter.text.reading import read_excerpts
 from spamfilter.text.sketch import SketchIndex, sketch
 from spamfilter.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    from spamfilter.text.reading import Content
 
 NEAR_COPY, CLOSE_COPY = 0.6, 0.8
 """The share of word pairs from which two texts count as copies. A message that scores as good mail must be closer:
 it may be a friend's reply or warning that quotes the spam."""
-
-Content = tuple[bytes | str, int]
-"""A message or text, and its `Mail.repeat`."""
 
 
 class Scored(NamedTuple):
@@ -36,10 +34,11 @@ class Scorer(NamedTuple):
     marks: SketchIndex | None = None
     sorter: Sorter | None = None
 
-    def read(self, contents: Sequence[Content]) -> tuple[list[str], list[bytes], Scored]:
+    def read(self, contents: "Sequence[Content]") -> tuple[list[str], list[bytes], Scored]:
         """The id, excerpt and findings of each message."""
-        excerpts = read_excerpts(content for content, _ in contents)
-        ids = [message_id(content, repeat) for content, repeat in contents]
+        from spamfilter.text.reading import read_contents  # Commands on stored messages start without the parsers.
+
+        ids, excerpts = read_contents(contents)
         return ids, list(map(bytes, excerpts)), self.score(self.rows(excerpts))
 
     def rows(self, excerpts: Sequence[Excerpt]) -> Rows:

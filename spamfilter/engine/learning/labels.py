@@ -20,6 +20,8 @@ def check_label(label: str) -> str:
 
 def label_for(name: str, known: Iterable[str] = ()) -> str:
     """Any name of the Junk folder means spam, never a folder for good mail. A `known` label keeps its spelling."""
+    if name in (SPAM, HAM):
+        return name
     from spamfilter.mailboxes.roles import fold, role_of
 
     if not isinstance(name, str):
