@@ -26,8 +26,10 @@ class Excerpt(bytes):
 
     @classmethod
     def of(cls, headers: str, subject: str, text: str, traits: str, facts: str) -> "Excerpt":
-        sections = headers, subject, text, traits, facts, ""
-        return cls(SEPARATOR.join([section.replace("\0", " ").encode("utf-8", "replace") for section in sections]))
+        sections = headers, subject, text, traits, facts
+        if "\0" in "".join(sections):
+            return cls.of(*(section.replace("\0", " ") for section in sections))
+        return cls(f"{headers}\0{subject}\0{text}\0{traits}\0{facts}\0".encode(errors="replace"))
 
     @property
     def sections(self) -> Sections:

@@ -57,7 +57,7 @@ def _token_odds(tally: Tally, alpha: float) -> Floats:
     """Each token's log-odds under both tables. A token never seen has none."""
     sizes, totals = tally.rows.sizes[:, :-1], tally.totals / _UNITS
     messages = np.log(totals[:, -1:] + 1)
-    mass = messages + _BY_TOKENS * (np.log((_SAME_PART[..., None] * totals[:, None, :-1]).sum(axis=2) + 20) - messages)
+    mass = messages + _BY_TOKENS * (np.log(_SAME_PART @ totals[:, :-1] + 20) - messages)
     by_field = np.empty((4, *sizes.shape), np.float32)
     by_field[0] = mass[..., 0] - mass[..., 1]
     by_field[1] = np.exp((mass[..., 2] - mass[..., 3]) / 2)
