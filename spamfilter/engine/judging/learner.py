@@ -92,10 +92,11 @@ class Learner:
         size = len(is_spam)
         counted, weight, held_out = np.ones(size, np.int64), np.zeros(size, np.int64), np.zeros(size)
         own = column_weights(is_spam, 1, 0)
-        for part in _parts(order[is_spam[order].argsort()], 4 * BATCH):  # A part of one label touches one column.
+        stored = np.sort(order)  # Where the order does not matter, this one is the quickest to read.
+        for part in _parts(stored[is_spam[stored].argsort(kind="stable")], 4 * BATCH):  # One label, one column.
             self.table.add(rows.take(part), own[part])
         has_plenty = (self.table.totals[-1, :2] >= PLENTY)[is_spam.astype(np.intp)]
-        parts = list(_parts(order[(has_plenty & ~is_mark & self.model.weighs_lessons)[order]], 4 * BATCH))
+        parts = list(_parts(stored[(has_plenty & ~is_mark & self.model.weighs_lessons)[stored]], 4 * BATCH))
         for part, scores in zip(parts, each(lambda part: self.scores(rows.take(part), own[part]), parts), strict=True):
             held_out[part] = scores
         counted[_margins(held_out, is_spam) < MISLABELLED_MARGIN] = 0

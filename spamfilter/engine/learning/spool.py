@@ -50,9 +50,13 @@ class SpooledRows:
         self._file, self._places, self._lock = file, places, Lock()
 
     def take(self, numbers: Integers) -> Rows:
-        places, pieces = self._places[numbers], []
+        """Rows that lie one after another are read together."""
+        (starts, sizes), pieces = self._places[numbers].T, []
+        ends = starts + sizes
+        is_first = starts != np.append(-1, ends[:-1])
+        runs = zip(starts[is_first].tolist(), ends[np.roll(is_first, -1)].tolist(), strict=True)
         with self._lock:
-            for start, size in places.tolist():
+            for start, end in runs:
                 self._file.seek(start)
-                pieces.append(self._file.read(size))
-        return Rows(np.append(0, places[:, 1].cumsum() // 4), np.frombuffer(b"".join(pieces), np.uint32))
+                pieces.append(self._file.read(end - start))
+        return Rows(np.append(0, sizes.cumsum() // 4), np.frombuffer(b"".join(pieces), np.uint32))

@@ -72,14 +72,15 @@ def _is_large(labels: Mapping[str, str], counts: Mapping[str, int]) -> bool:
 
 
 def _study(memory: Memory, learner: Learner, lessons: list[Lesson], spool: "Spool | None") -> list[Lesson]:
-    lessons = sorted(lessons)  # By id, which is a hash: the labels mix, and the same mail always gives the same order.
+    """The lessons, weighed in the order of their ids. Those are hashes: labels mix, and always in the same way."""
     ids = [lesson.id for lesson in lessons]
+    order = sorted(range(len(ids)), key=ids.__getitem__)
     is_spam = np.array([lesson.label == SPAM for lesson in lessons], bool)
     is_mark = np.array([lesson.origin == MARK for lesson in lessons], bool)
     with _rows_of(memory, ids, spool) as rows, threaded(memory.workers if len(ids) > _WORTH_THREADS else 1) as each:
-        study = learner.study(rows, np.arange(len(ids)), is_spam, is_mark, each)
-    findings = zip(*(column.tolist() for column in study), strict=True)
-    return [Lesson._make((*lesson[:5], *found)) for lesson, found in zip(lessons, findings, strict=True)]
+        study = learner.study(rows, np.array(order, np.int64), is_spam, is_mark, each)
+    findings = list(zip(*(column.tolist() for column in study), strict=True))
+    return [Lesson._make(lessons[number][:5] + findings[number]) for number in order]
 
 
 @contextmanager

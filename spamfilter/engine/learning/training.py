@@ -6,6 +6,8 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
+from stringzilla import find
+
 from spamfilter.bayes.rows import Rows
 from spamfilter.engine.judging.calibration import SPAM
 from spamfilter.engine.judging.models import find_model
@@ -151,7 +153,7 @@ class _Survey:
 
 def _bears_our_flag(content: bytes | str, id: str) -> bool:
     """Whether `filter` or `serve` called it spam. Their X-Spam-Status names the message's own id."""
-    if isinstance(content, str) or (start := content.find(b"X-Spam-Status: Yes", 0, 1 << 16)) < 0:
+    if isinstance(content, str) or (start := find(content, b"X-Spam-Status: Yes", 0, 1 << 16)) < 0:
         return False
     return id.encode() in content[start : header_span(content)[1]]
 
