@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from spamfilter.text.identity import body_start
+
 # What our headers must follow: mbox separators, and a first line that would change its meaning if it were not first.
 _LEAD = re.compile(rb"(?:\xef\xbb\xbf.*\n)?(?:>?From (?![ \t]*:).*\n)*+(?:[ \t].*\n)*+")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _BLANK_LINE_FOR_SPAMC = re.compile(rb"\n\n|\r\n\r\n")
 _OURS = re.compile(rb"(?im)^x-spam-(?:status|level|flag)[ \t]*:.*(?:\n[ \t].*)*+\n?")
 
@@ -31,4 +32,4 @@ def _body_start(message: bytes) -> int:
     """The offset after the blank line that ends the headers, as a mail server sees them."""
     if message.startswith((b"\n", b"\r\n")):
         return message.index(b"\n") + 1
-    return blank.end() if (blank := _BLANK_LINE.search(message)) else len(message)
+    return body_start(message)

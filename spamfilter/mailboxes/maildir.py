@@ -199,8 +199,10 @@ class Maildir(LocalMailbox, Folder):
     def _read(self) -> Iterator[Mail]:
         yield from self._read_own()
         with os.scandir(self.source) as entries:
-            nested = any(entry.is_dir() and entry.name not in ("cur", "new", "tmp") for entry in entries)
-        if nested:
+            others = {entry.name: entry.is_dir() for entry in entries if entry.name not in ("cur", "new", "tmp")}
+        loose = sum(name.lower().endswith((".eml", ".mbox")) and not is_folder for name, is_folder in others.items())
+        self.left_out += Counter({"in files beside cur/ and new/ (name them as sources)": loose})
+        if any(others.values()):
             yield from self._read_subfolders()
 
     def _read_own(self) -> Iterator[Mail]:

@@ -19,13 +19,14 @@ _LESSON_BY_ID = f"{_LESSON} INDEXED BY lessons_by_id"
 _MARKED = """INDEXED BY lessons_marked WHERE user = ? AND origin = 'mark' AND until IS NULL
     ORDER BY time DESC, id DESC LIMIT ?"""
 _MOVE = f"SELECT {', '.join(Move._fields)} FROM moves"
-LISTED = "id IN (SELECT value FROM json_each(?))"
+AMONG = "IN (SELECT value FROM json_each(?))"
+LISTED = f"id {AMONG}"
 _SERVER_SAMPLE = 300
 _tally_key = attrgetter("user", "label", "origin", "counted")
 
 
 def listed(values: Iterable[str]) -> str:
-    """The value for `LISTED`."""
+    """The value for `AMONG` or `LISTED`."""
     return json.dumps(list(values))
 
 
@@ -232,7 +233,7 @@ class Ledger(Database):
         self.each("INSERT OR IGNORE INTO correspondents VALUES (?, ?)", ((user, key) for key in keys))
 
     def knows_correspondent(self, user: str, keys: Sequence[str]) -> bool:
-        sql = "SELECT 1 FROM correspondents WHERE user = ? AND key IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT 1 FROM correspondents WHERE user = ? AND key {AMONG}"
         return bool(self.all(sql, user, listed(keys)))
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from spamfilter.store.ledger import Ledger, listed
+from spamfilter.store.ledger import AMONG, Ledger, listed
 from spamfilter.store.records import Move
 
 UNADOPTED = 0
 """The change of the moves that an undo makes before it has a number."""
 
 _ROW = f"SELECT rowid, change, {', '.join(Move._fields)} FROM moves"
-AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class MoveRow(NamedTuple):

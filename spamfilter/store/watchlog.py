@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spamfilter.store.database import Database
-from spamfilter.store.ledger import listed
-from spamfilter.store.moves import AMONG
+from spamfilter.store.ledger import AMONG, listed
 
 FORGET_AFTER = 90 * 86400
 """Seconds for which a message that left every watched folder is still recognised."""

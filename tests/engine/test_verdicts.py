@@ -121,3 +121,17 @@ def test_audit_names_a_wrong_label_until_it_is_marked(filter):
     assert [(one.lesson.id, one.suggestion) for one in filter.audit()] == [(message_id(wrong), "spam")]
     filter.mark("spam", wrong)
     assert filter.audit() == []
+
+
+def test_a_judgement_prints_as_one_readable_line(filter):
+    shown = repr(filter.classify(message(text("spam", 900), "Win")))
+    assert "verdict='spam'" in shown
+    assert shown.endswith("sender='ann@example.org', subject='Win')")
+
+
+def test_a_mark_keeps_the_scores_of_recent_mail_up_to_date(filter):
+    recent = [typical("receipts", number) for number in range(10)]
+    before = {one.id: one.score for one in filter.classify_many(recent, remember=True)}
+    filter.mark("spam", typical("receipts", 99))
+    kept = {id: score for id, score, _ in filter.memory.store.recent.texts("")}
+    assert kept == {one.id: one.score for one in filter.classify_many(recent)} != before

@@ -181,3 +181,12 @@ def test_a_folder_name_cannot_leave_the_maildir(root, name):
 
 def test_the_public_maildir_without_tmp(shared):
     assert contents(open_mailbox(shared / "mime/mail-parser/maildir")) == [b"b\n", b"a\n"]
+
+
+def test_mail_files_beside_the_folders_are_counted_as_left_out(tmp_path):
+    maildir(tmp_path, MESSAGES[:2])
+    (tmp_path / "saved.EML").write_bytes(MESSAGES[2])
+    (tmp_path / "dovecot.index").write_bytes(b"\0")
+    mailbox = open_mailbox(tmp_path)
+    assert len(list(mailbox)) == 2
+    assert mailbox.left_out == {"in files beside cur/ and new/ (name them as sources)": 1}

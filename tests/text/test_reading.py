@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from spamfilter.bayes.rows import FIELD_SHIFT, LATE
-from spamfilter.text.reading import MAX_TEXT, read_excerpt
+from spamfilter.text.reading import MAX_TEXT, read_excerpt, read_excerpts
 from spamfilter.text.tokens import Field, tokenize
 from tests.mail import message
 
@@ -76,6 +76,21 @@ def test_html_reads_as_it_looks():
         "<style>p{}</style><p>Fr<b>e</b><!-- x -->e&nbsp;gift</p><table><tr><td>a<td>b</table><script>x</script>"
     )
     assert page.text.split() == ["Free", "gift", "a", "b"]
+
+
+@pytest.mark.parametrize("tag", ["<br>", "<BR/>", "<P>", "<p\nclass=a>", "<p\tid=b>", "</p>", "<Div>", "<h3>", "<li>"])
+def test_a_block_keeps_the_words_around_it_apart(tag):
+    assert html(f"one{tag}two").text == "one\ntwo"
+
+
+def test_pages_in_one_batch_do_not_affect_each_other():
+    markups = b"a<", b"p>b</", b"p>c<p", b"", b"<frameset>", b"<!-- \xff", b"d<b>e"
+    raws = [b"Content-Type: text/html\n\n" + markup for markup in markups]
+    assert read_excerpts(raws) == list(map(read_excerpt, raws))
+
+
+def test_a_large_page_is_never_cut_inside_a_character():
+    assert set(html("<style>" + "é" * 60_000 + "</style>x" + "发" * 20_000).text) == {"x", "发"}
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,11 @@ def test_tokens_are_a_set_of_words_and_pairs_in_any_letter_case():
     assert tokens("internationalisation") != tokens("internationalization")
 
 
+@pytest.mark.parametrize("word", ["Über", "ŸVES", "ΟΔΟΣ", "ЁЖИК", "ՀԱՅ", "TIẾNG", "ἈΘΗΝΑ"])
+def test_letter_case_folds_whatever_else_the_text_holds(word):
+    assert tokens(f"İ ẞ {word}") == tokens(f"İ ẞ {word.lower()}")
+
+
 def test_long_numbers_of_one_length_are_one_word():
     assert tokens("09061701461") == tokens("08712300220") != tokens("87121")
 
