@@ -10,7 +10,7 @@ evaluate  a replay of trec07p, beside bogofilter in ../shared/peers.py
 tenfold   ten times trec07p: time, memory, start-up and accuracy
 
 Each line gives wall time, CPU time and peak memory (proportional set size), child processes included.
-All parts take about forty minutes and 10 GB of disk, on Linux. Exits with 1 if a target is missed.
+All parts take about half an hour and 10 GB of disk, on Linux. Exits with 1 if a target is missed.
 """
 
 import json
@@ -63,12 +63,6 @@ def examples():
 """
 
 
-def typical(run: Callable[[], Cost]) -> Cost:
-    """The median of three runs, so that a cold disk cache or a busy neighbour does not decide. A slow job runs once."""
-    first = run()
-    return first if first.wall > 60 else sorted([first, run(), run()])[1]
-
-
 def compare(job: str, ours: Cost, theirs: Cost, at_least: float = 0) -> None:
     speed = theirs.wall / ours.wall
     report(job, f"{ours} | bogofilter {theirs} | {speed:.2f}x", f"{at_least}x" if at_least else "", speed >= at_least)
@@ -83,6 +77,19 @@ class Bench:
 
     def __init__(self, inputs: Inputs, folder: Path) -> None:
         self.inputs, self.folder = inputs, folder
+        self._measure = measure
+
+    def typical(self, run: Callable[[], Cost]) -> Cost:
+        """The median of three runs. Watching memory takes time from both cores, so it has a run of its own first.
+
+        A job of over 20 s, which that hardly slows, runs once.
+        """
+        if (first := run()).wall > 20:
+            return first
+        self._measure = partial(measure, watch_memory=False)
+        median = sorted([run(), run(), run()])[1]
+        self._measure = measure
+        return median._replace(megabytes=first.megabytes)
 
     def empty(self, name: str) -> Path:
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -96,10 +103,10 @@ class Bench:
 
     def train(self, name: str, kind: str = "mbox") -> Cost:
         ham, spam = self.inputs.by_label(name, kind)
-        return measure([PROGRAM, "--db", self.empty(name), "train", "--ham", ham, "--spam", spam])
+        return self._measure([PROGRAM, "--db", self.empty(name), "train", "--ham", ham, "--spam", spam])
 
     def scan(self, name: str, sources: Sequence[Path], prefix: Sequence[object] = ()) -> Cost:
-        return measure([*prefix, *self.command(name, "scan", *sources, "--format", "jsonl")])
+        return self._measure([*prefix, *self.command(name, "scan", *sources, "--format", "jsonl")])
 
     def peer_line(self, name: str, flag: str, source: Path) -> str:
         """bogofilter in its bulk mode, for the shell. It has no reader of its own for compressed files."""
@@ -111,18 +118,20 @@ class Bench:
     def peer_train(self, name: str, kind: str = "mbox") -> Cost:
         ham, spam = self.inputs.by_label(name, kind)
         self.empty(f"{name}.bogofilter")
-        return measure(["sh", "-c", f"{self.peer_line(name, '-n', ham)} && {self.peer_line(name, '-s', spam)}"])
+        return self._measure(["sh", "-c", f"{self.peer_line(name, '-n', ham)} && {self.peer_line(name, '-s', spam)}"])
 
     def peer_scan(self, name: str, source: Path) -> Cost:
-        return measure(["sh", "-c", f"{self.peer_line(name, '-TT', source)}; [ $? -lt 3 ]"])  # 0 to 2 are verdicts.
+        return self._measure(
+            ["sh", "-c", f"{self.peer_line(name, '-TT', source)}; [ $? -lt 3 ]"]
+        )  # 0 to 2 are verdicts.
 
     def race(self, name: str, kind: str, train_target: float, scan_target: float) -> Cost:
         """Train and scan beside bogofilter, which reads a table's texts as an mbox. Returns the cost of its scan."""
         peer_kind = "mbox" if kind == "csv" else kind
-        trainings = typical(lambda: self.train(name, kind)), typical(lambda: self.peer_train(name, peer_kind))
+        trainings = self.typical(lambda: self.train(name, kind)), self.typical(lambda: self.peer_train(name, peer_kind))
         compare(f"train {name}, {kind}", *trainings, train_target)
-        ours = typical(lambda: self.scan(name, [self.inputs.source(name, kind)]))
-        theirs = typical(lambda: self.peer_scan(name, self.inputs.source(name, peer_kind)))
+        ours = self.typical(lambda: self.scan(name, [self.inputs.source(name, kind)]))
+        theirs = self.typical(lambda: self.peer_scan(name, self.inputs.source(name, peer_kind)))
         verdicts, peer_verdicts = ours.output.count(b"\n"), theirs.output.count(b"\n")
         if abs(verdicts - peer_verdicts) > verdicts / 100:
             sys.exit(f"Not the same job: {verdicts:,} verdicts on {name}, and {peer_verdicts:,} from bogofilter.")
@@ -147,7 +156,7 @@ class Bench:
 def main(bench: Bench) -> None:
     for kind in "mbox", "maildir":
         theirs = bench.race("trec07p", kind, 2, 5)
-        ours = typical(partial(bench.scan, "trec07p", [bench.inputs.source("trec07p", kind)], ONE_CORE))
+        ours = bench.typical(partial(bench.scan, "trec07p", [bench.inputs.source("trec07p", kind)], ONE_CORE))
         compare(f"scan trec07p, {kind}, one core", ours, theirs, 3)
     under("the store after trec07p", bench.megabytes("trec07p"), 150, " MB")
 
@@ -166,7 +175,7 @@ def small(bench: Bench) -> None:
         for name in ("1",) if kind == "eml" else ("1", "100"):
             source = bench.inputs.source(name, kind)
             scan = partial(bench.scan, "sms" if kind == "csv" else "trec07p", [source])
-            report(f"scan {name}, {kind}", str(typical(scan)))
+            report(f"scan {name}, {kind}", str(bench.typical(scan)))
             training = measure([PROGRAM, "--db", bench.empty("new"), "train", "--spam", source])
             report(f"train {name}, {kind}", str(training))
     for name, kind in ("1", "eml"), ("100", "mbox"):
