@@ -11,16 +11,14 @@ import numpy as np
 from spamfilter.bayes.rows import Integers, Rows
 from spamfilter.store.packing import ExcerptRow
 
-_TOKENS_IN_MEMORY = 160 << 20
-"""Tokens are read several times and out of order, excerpts only once."""
-_EXCERPTS_IN_MEMORY = 8 << 20
+_IN_MEMORY = 16 << 20
 
 
 class Spool:
     def __init__(self, folder: Path) -> None:
         """`folder` takes the files, which have no names and so vanish even if the process is killed."""
-        self._tokens = SpooledTemporaryFile(_TOKENS_IN_MEMORY, dir=str(folder))  # noqa: SIM115
-        self._excerpts = SpooledTemporaryFile(_EXCERPTS_IN_MEMORY, dir=str(folder))  # noqa: SIM115
+        self._tokens = SpooledTemporaryFile(_IN_MEMORY, dir=str(folder))  # noqa: SIM115
+        self._excerpts = SpooledTemporaryFile(_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         self._batches = 0
         self.places: dict[str, tuple[int, int]] = {}
         """The offset and size of each message's tokens."""
