@@ -37,7 +37,7 @@ class SketchIndex:
         self._lengths = np.count_nonzero(sketches, axis=1)
         keys = np.sort((sketches.astype(np.int64) << 32 | np.arange(self.size)[:, None])[sketches > 0])
         self._pairs, self._owners = (keys >> 32).astype(np.uint32), keys & 0xFFFFFFFF
-        self._is_listed = np.zeros(16 << len(keys).bit_length(), bool)
+        self._is_listed = np.zeros(2 << max(len(keys), 1024).bit_length(), bool)
         """By a pair's last bits. It spares most pairs the search."""
         self._is_listed[self._pairs & len(self._is_listed) - 1] = True
 
