@@ -54,16 +54,17 @@ class Backlog(NamedTuple):
         """The table with the backlog as a delta or, if that is large, merged into a copy."""
         if len(self.ids) > _MAX_SPARSE:
             return self._replace(table=self.table.folded()).merged(ledger, stem)
-        return self._added_to(self.table.branch(), ledger, stem, _MAX_SPARSE)
+        table = self.table.branch()
+        if self.ids:
+            table.add(stored_rows(ledger, self.ids, stem), self.weights)
+        return table
 
     def merged(self, ledger: Ledger, stem: str) -> CountTable:
         """The table itself, which must be writable, with the backlog counted."""
-        return self._added_to(self.table, ledger, stem, _BATCH)
-
-    def _added_to(self, table: CountTable, ledger: Ledger, stem: str, step: int) -> CountTable:
-        for start in range(0, len(self.ids), step):
-            table.add(stored_rows(ledger, self.ids[start : start + step], stem), self.weights[start : start + step])
-        return table
+        for start in range(0, len(self.ids), _BATCH):
+            part = slice(start, start + _BATCH)
+            self.table.add(stored_rows(ledger, self.ids[part], stem), self.weights[part])
+        return self.table
 
 
 def token_cache(ledger: Ledger, stem: str) -> Cache:

@@ -86,10 +86,11 @@ def _take_hidden(body: LexborNode, tricks: set[str | None]) -> str:
     texts = []
     for node in reversed(body.css("[hidden],[style]" if tricks else "[hidden]")[:MAX_HIDDEN_ELEMENTS]):
         attributes = node.attributes
-        hides = "hidden" in attributes
-        for trick in _CONCEALING.finditer(f" {attributes.get('style')!s:.1000}".encode()):
+        hides, style = "hidden" in attributes, attributes.get("style") or ""
+        for trick in _CONCEALING.finditer(f" {style[:1000]}".encode()):
             # Layouts give containers a font size of zero, and the text inside them one of its own.
-            hides |= trick.lastgroup in tricks and not (trick.lastgroup and not node.text(deep=False).strip())
+            is_inherited = trick.lastgroup and not node.text(deep=False).strip()
+            hides |= trick.lastgroup in tricks and not is_inherited
         if hides and node != body:
             texts.append(node.text())
             node.decompose(recursive=False)

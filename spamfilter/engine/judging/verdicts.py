@@ -114,14 +114,17 @@ class Judge:
     def is_trained(self) -> bool:
         return min(self.learned) >= ENOUGH
 
-    def judge(self, ids: Sequence[str], excerpts: Sequence[Excerpt], rows: Rows | None = None) -> list[Judgement]:
-        """Verdicts on messages that have been read, and perhaps tokenized, already."""
+    def judge(self, ids: Sequence[str], excerpts: Sequence[Excerpt]) -> list[Judgement]:
+        """Verdicts on messages that have been read already."""
         judgements: list[Judgement] = []
         for start in range(0, len(ids), BATCH):
             batch = excerpts[start : start + BATCH]
-            scored = self.scorer.score(rows.between(start, start + BATCH) if rows else self.scorer.rows(batch))
-            judgements += self.conclude(ids[start : start + BATCH], batch, scored, [NOWHERE] * len(batch))
+            judgements += self.judge_rows(ids[start : start + BATCH], batch, self.scorer.rows(batch))
         return judgements
+
+    def judge_rows(self, ids: Sequence[str], excerpts: Sequence[Excerpt], rows: Rows) -> Iterator[Judgement]:
+        """As `judge`, for one batch that has been tokenized too."""
+        return self.conclude(ids, excerpts, self.scorer.score(rows), [NOWHERE] * len(ids))
 
     def conclude(
         self, ids: Sequence[str], excerpts: Sequence[bytes], scored: Scored, mails: Sequence[Mail]

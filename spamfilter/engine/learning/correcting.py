@@ -107,4 +107,4 @@ def _judged_twice(before: Judge, after: Judge, ids: Sequence[str], excerpts: Seq
     for start in range(0, len(ids), BATCH):
         some_ids, some = ids[start : start + BATCH], excerpts[start : start + BATCH]
         rows = after.scorer.rows(some)
-        yield from map(Shift, before.judge(some_ids, some, rows), after.judge(some_ids, some, rows))
+        yield from map(Shift, before.judge_rows(some_ids, some, rows), after.judge_rows(some_ids, some, rows))
