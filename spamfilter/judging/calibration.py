@@ -70,7 +70,8 @@ def calibrate(scores: Floats, is_spam: NDArray[np.bool_], is_counted: NDArray[np
     lean = FEW_EXAMPLES * (1 / math.sqrt(len(ham)) - 1 / math.sqrt(len(spam)))
     spam_from = max(USUAL_SPAM_FROM + lean, LOWEST_SPAM_FROM)
     if marks > is_counted.sum() / 2:  # Marks are the hardest messages, and no sample of the user's mail.
-        return Calibration(offset=-(USUAL_HAM_BELOW + spam_from) / 2, spam_from=spam_from)
+        # Even odds do not lean: a review asks about the mail there, and would never get to the scarcer label.
+        return Calibration(offset=-(USUAL_HAM_BELOW + LOWEST_SPAM_FROM) / 2, spam_from=spam_from)
     ham, spam = _plausible(ham, spam), -_plausible(-spam, -ham)
     hard_ham = _merely_hard(scores[~is_counted & ~is_spam], spam)
     spam_from = max(spam_from, _quantile(np.concatenate([ham, hard_ham]), RARE_HAM))

@@ -85,3 +85,10 @@ def test_any_scores_give_an_ordered_band_that_strictness_moves(ham, spam, marks)
     assert calibration.at_strictness(5).spam_from == calibration.spam_from
     assert all(level.ham_below < level.spam_from for level in levels)
     assert all(np.diff([level.spam_from for level in levels]) < 0)
+
+
+def test_even_odds_stay_put_while_marks_are_mostly_spam():
+    """A review asks about the mail at even odds. If they rose, it would ask about nothing but spam."""
+    balanced, lopsided = (fitted([-2] * ham, [2] * 200, marks=ham + 200) for ham in (200, 10))
+    assert lopsided.spam_from > balanced.spam_from + 3
+    assert lopsided.probability(1) == balanced.probability(1) == 0.5
