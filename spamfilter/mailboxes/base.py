@@ -121,8 +121,6 @@ class Folder(Mailbox):
 
     source: str
     """Its `Mail.source`."""
-    numbers_arrivals = False
-    """Whether mail that was put there later always has a higher key."""
 
     @abstractmethod
     def find(self, which: Selection = "all", among: Collection[str] | None = None) -> list[str]:
@@ -135,6 +133,10 @@ class Folder(Mailbox):
     @abstractmethod
     def headings(self, keys: Iterable[str], fields: Sequence[str]) -> Iterator[Heading]:
         """At least these header fields of the messages that are still there and not withheld."""
+
+    @abstractmethod
+    def order_of_entry(self, keys: Sequence[str]) -> dict[str, tuple[int, ...]]:
+        """Ranks that are higher for mail that was put into the folder later, and equal where that cannot be told."""
 
     @abstractmethod
     def changes(self, cursor: str, known: Callable[[], Collection[str]]) -> Changes:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from spamfilter.engine.moves.moving import grouped
 from spamfilter.engine.watching.account import DAY, KEEPING, WatchedAccount
-from spamfilter.mailboxes.files.local import natural
 from spamfilter.store.local.account_log import Appearance, Filing, Message, Place, Step, Taught
 from spamfilter.text.identity import message_id
 
@@ -116,11 +115,11 @@ class Arrivals:
 
     def _meet(self, places: Sequence[Place]) -> None:
         """Messages of one folder that we have never seen. Only a fresh delivery to the Inbox is judged."""
-        delivered = self._delivered(places)
+        delivered = self._delivered([place for place in places if self._account.role(place) == "inbox"])
         for place in places:
             role, has_arrived = self._account.role(place), place.appearance == Appearance.ARRIVED
             is_new = has_arrived and place in delivered and place.fingerprint not in self._thrown_away
-            self._understood.append(place._replace(filing=Filing.TO_JUDGE) if is_new and role == "inbox" else place)
+            self._understood.append(place._replace(filing=Filing.TO_JUDGE) if is_new else place)
             message = self._after.get(place.fingerprint) or Message(
                 place.fingerprint, role == "junk", "", not has_arrived
             )
@@ -131,17 +130,18 @@ class Arrivals:
             self._after[place.fingerprint] = message
 
     def _delivered(self, places: Sequence[Place]) -> set[Place]:
-        """Those whose dates fit a delivery to this folder since the last look.
+        """Those whose dates fit a delivery to the Inbox since the last look.
 
         Mail that came into it after later mail did was elsewhere first: it was rescued or restored while we were off.
         """
         looked, delivered = self._log.progress().looked, set()
         is_import = any(place.arrival < looked - LATE_BY_AT_MOST for place in places)
         horizon = looked - (CLOCK_SLACK if is_import else LATE_BY_AT_MOST)
-        for place in sorted(places, key=lambda place: natural(place.key)):
+        ranks = self._account.inbox.order_of_entry([place.key for place in places])
+        for place in sorted(places, key=lambda place: (ranks.get(place.key, ()), place.arrival)):
             if place.arrival >= horizon:
                 delivered.add(place)
-            if self._account.inbox.numbers_arrivals and place.arrival <= time.time() + CLOCK_SLACK:
+            if place.arrival <= time.time() + CLOCK_SLACK:
                 horizon = max(horizon, place.arrival - CLOCK_SLACK)
         return delivered
 

@@ -47,8 +47,6 @@ _NEWEST_FLAGS = b"NEWEST FLAGS"
 class ImapFolder(Folder):
     """Messages in the order of their UIDs. Those flagged \\Deleted count as gone."""
 
-    numbers_arrivals = True
-
     def __init__(self, session: Session, folder: str, reading: Reading) -> None:
         self._session, self._folder, self._reading = session, folder, reading
         super().__init__(self._source_of(folder))
@@ -100,6 +98,9 @@ class ImapFolder(Folder):
                 found = client.fetch_items(uids, f"INTERNALDATE BODY.PEEK[HEADER.FIELDS ({' '.join(fields)})]")
             for uid in filter(found.__contains__, uids):
                 yield Heading(f"{validity}:{uid}", found[uid].content, found[uid].arrival)
+
+    def order_of_entry(self, keys: Sequence[str]) -> dict[str, tuple[int, ...]]:
+        return {key: tuple(map(int, key.split(":"))) for key in keys}
 
     def changes(self, cursor: str, known: Callable[[], Collection[str]]) -> Changes:
         if not self._exists():

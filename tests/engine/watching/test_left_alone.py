@@ -1,6 +1,7 @@
 """Everyday situations in which good mail must stay, and in which `watch` learns by itself."""
 
 import re
+import os
 import time
 from email import message_from_bytes, policy
 from email.utils import formatdate
@@ -186,7 +187,6 @@ def test_read_mail_is_never_moved(filter, user, once):
     assert (user.mail("INBOX"), user.mail("Junk"), user.flags("INBOX", rescued)) == ([rescued], [unread], {r"\Seen"})
 
 
-@on_dovecot
 @pytest.mark.parametrize("folder", ["Junk", "Trash"])
 def test_unread_mail_that_was_brought_back_while_watch_was_off_stays(filter, user, once, folder):
     earlier, rescued, later = spams(3)
@@ -194,10 +194,33 @@ def test_unread_mail_that_was_brought_back_while_watch_was_off_stays(filter, use
     user.add("INBOX", [earlier], days_ago=0.3)
     user.add(folder, [rescued], days_ago=0.2)
     user.add("INBOX", hams(1), days_ago=0.1)
+    time.sleep(2.1)  # A Maildir tells the order by its files' times.
     user.drag(folder, "INBOX", [rescued])
     user.add("INBOX", [later])
     once(user)
     assert user.mail("Junk") == [earlier, later]
+
+
+@pytest.mark.parametrize("user", ["Maildir"], indirect=True)
+def test_mail_that_was_rescued_on_the_server_stays_in_a_synced_maildir(filter, user, once):
+    earlier, rescued, later = spams(3)
+    once(user)
+    for uid, (raw, hours_ago) in enumerate([(earlier, 7), (hams(1)[0], 2), (rescued, 5), (later, 0)], 8):
+        (file := user.root / "new" / f"1772409600.{uid}.laptop,U={uid}").write_bytes(raw)
+        os.utime(file, (time.time() - hours_ago * 3600,) * 2)
+    once(user)
+    assert sorted(user.mail("Junk")) == sorted([earlier, later])
+
+
+@pytest.mark.parametrize("user", ["Maildir"], indirect=True)
+def test_files_that_a_mail_program_renamed_together_are_all_new(filter, user, once):
+    once(user)
+    for number, raw in enumerate(spams(4)):
+        user.add("INBOX", [raw], days_ago=0.4 - number / 10)
+    for file in sorted((user.root / "new").iterdir(), reverse=True):
+        file.rename(user.root / "cur" / f"{file.name}:2,")
+    once(user)
+    assert user.mail("Junk") == spams(4)
 
 
 def test_imported_and_restored_mail_is_not_judged(filter, user, once):
