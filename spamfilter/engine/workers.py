@@ -21,7 +21,8 @@ MAX_WORKERS = 8
 _WORTH_A_POOL = 6
 _QUEUED = 3
 """Jobs that each other process has in hand."""
-_BATCH_MESSAGES, _BATCH_BYTES = 320, 3 << 19
+_BATCH_MESSAGES, _BATCH_BYTES = 320, 3 << 18
+"""Enough to spread the cost of a batch. Over a dozen are under way at once, so larger ones cost memory."""
 
 
 def cores() -> int:

@@ -9,5 +9,8 @@ def any_case(names: Iterable[str]) -> str:
     endings = defaultdict(list)
     for name in sorted(names):
         endings[name[0]].append(name[1:])
-    groups = (f"[{first}{first.upper()}](?ai:{'|'.join(rests)})" for first, rests in endings.items())
+    commonest_first = sorted(endings, key=lambda first: -len(endings[first]))
+    groups = (
+        f"{letter}(?ai:{'|'.join(endings[first])})" for first in commonest_first for letter in (first, first.upper())
+    )
     return f"(?:{'|'.join(groups)})"

@@ -1,7 +1,6 @@
 """Addresses, and the sites that they and hosts belong to."""
 
 import re
-from collections import defaultdict
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -77,14 +76,14 @@ def _suffixes_under(top_level: str) -> "PublicSuffixList":
     """Parsing the whole list would add a tenth to each start, so only the part that is asked about is parsed."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList(_rules_by_top_level().get(top_level, ()), accept_encoded_idn=False)
+    ending = f".{top_level}\n".encode(errors="replace")
+    *up_to_each_ending, _ = _suffix_list().split(ending)
+    rules = [text[text.rfind(b"\n") + 1 :] + ending for text in up_to_each_ending]
+    return PublicSuffixList(rules, accept_encoded_idn=False)
 
 
 @cache
-def _rules_by_top_level() -> dict[str, list[str]]:
+def _suffix_list() -> bytes:
     from publicsuffixlist import PSLFILE
 
-    rules = defaultdict(list)
-    for rule in re.findall(r"\n([^/\s]+)", Path(PSLFILE).read_text(encoding="utf-8")):
-        rules[rule.rpartition(".")[2]].append(rule)
-    return rules
+    return Path(PSLFILE).read_bytes()

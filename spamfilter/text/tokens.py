@@ -171,7 +171,7 @@ def _hash(data: bytes, starts: Integers, lengths: Integers) -> Hashes:
 def _places(octets: NDArray[np.uint8], starts: Integers, hashes: Hashes, section_ends: Integers) -> Hashes:
     """What sets each word apart by where it stands: its section and, in `name: value` lines, the name."""
     runs = np.concatenate([[0], section_ends, (octets.take(starts - 1) == ord("\n")).nonzero()[0]])
-    runs.sort()
+    runs.sort(kind="stable")  # It merges what is in order already.
     sizes, runs = runs[1:] - runs[:-1], runs[:-1]
     sizes, runs = sizes[sizes > 0], runs[sizes > 0]
     section = section_ends.searchsorted(runs, "right") % _SECTIONS

@@ -17,4 +17,4 @@ _BLOCK_TAG = re.compile(rf"<(?=/?+{any_case(BLOCKS)}[\s/>])".encode())
 
 
 def with_breaks(html: bytes) -> bytes:
-    return _BLOCK_TAG.sub(f"{BREAK}<".encode(), html.replace(BREAK.encode(), b" "))
+    return f"{BREAK}<".encode().join(_BLOCK_TAG.split(html.replace(BREAK.encode(), b" ")))
