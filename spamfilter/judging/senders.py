@@ -7,9 +7,8 @@ from typing import NamedTuple, Protocol
 from spamfilter.judging.lessons import MARK, Lesson
 from spamfilter.judging.origins import AUTHENTICATED, FAILED, UNPROVEN, Origin, is_named_after, is_provider, stays_home
 from spamfilter.labels import SPAM
-from spamfilter.text.authentication import UNNAMED
 from spamfilter.text.excerpt import Excerpt
-from spamfilter.text.senders import host_of
+from spamfilter.text.senders import UNNAMED, host_of
 
 ALLOW, BLOCK = "allow", "block"
 CORRESPONDENT, KNOWN, CONSISTENT = "correspondent", "known sender", "consistent sender"

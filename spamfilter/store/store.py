@@ -5,8 +5,9 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spamfilter.errors import SpamfilterError
 from spamfilter.store.folder import cannot_use
@@ -17,12 +18,14 @@ from spamfilter.store.ledger.shared.notices import has_receipt, request_erasure
 from spamfilter.store.ledger.shared.replica import Replica
 from spamfilter.store.local.outbox import Outbox
 from spamfilter.store.local.recent import Recent
-from spamfilter.store.local.watchlog import Watchlog
 from spamfilter.store.models.derived import spam_layout
 from spamfilter.store.models.marks import keep_marks_ready
 from spamfilter.store.models.models import Models
 from spamfilter.store.packing import unpack
 from spamfilter.text.excerpt import Excerpt
+
+if TYPE_CHECKING:
+    from spamfilter.store.local.watchlog import Watchlog
 
 _MARKS_BETWEEN_PRUNINGS = 100
 """Small changes come often and end few lessons, so they seldom look for old values to drop."""
@@ -51,12 +54,17 @@ class Store:
         self.replica = Replica(self.path / "ledger.sqlite")
         self.ledger = Ledger(self.replica)
         self.recent = Recent(self.path / "recent.sqlite")
-        self.watchlog = Watchlog(self.path)
         self.outbox = Outbox(self.path)
         self.models = Models(self.ledger)
         self._fresh_until = 0.0
         self.replica.before_writing = partial(_prepare_marks, self.ledger, self.models)
         self.replica.on_arrival = partial(_prepare_models, self.ledger, self.models)
+
+    @cached_property
+    def watchlog(self) -> "Watchlog":
+        from spamfilter.store.local.watchlog import Watchlog  # Most commands start without it.
+
+        return Watchlog(self.path)
 
     @property
     def has_joined(self) -> bool:
@@ -138,8 +146,9 @@ class Store:
     def close(self) -> None:
         self.ledger.close()
         self.recent.close()
-        self.watchlog.close()
         self.outbox.close()
+        if "watchlog" in vars(self):
+            self.watchlog.close()
 
     @contextmanager
     def _numbered(self, user: str, kind: str, undoes: int | None) -> Iterator[int]:

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from spamfilter.text.senders import site
+from spamfilter.text.senders import UNNAMED, site
 
 MAX_HEADERS, MAX_LENGTH = 8, 4000
-UNNAMED = "unnamed"
-"""Stands for a server that gives no name, as Microsoft's, or a new one without a domain each time, as 163's."""
 
 # A comment may hold one more, and either may hold quoted strings, in which brackets and semicolons mean nothing.
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MAX_HOST = 253
 """The longest name that DNS has room for."""
+UNNAMED = "unnamed"
+"""Stands for a server that gives no name, as Microsoft's, or a new one without a domain each time, as 163's."""
 
 _ADDRESS = re.compile(r"""(?<![^\s<>"',;:()])[^\s<>"',;:()@][^\s<>",;:()@]*+@[\w.-]*\w""")
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*\)')

@@ -1,7 +1,7 @@
 """Everyday situations in which good mail must stay, and in which `watch` learns by itself."""
 
-import re
 import os
+import re
 import time
 from email import message_from_bytes, policy
 from email.utils import formatdate
