@@ -239,11 +239,9 @@ class Filter:
     def forget(self, *messages: Named | Found, ids: Sequence[str] = ()) -> int:
         """Unlearn messages and erase their text for good. Returns how many of them had been learned."""
         from spamfilter.engine.hosts.erasures import carry_out_erasures
-        from spamfilter.engine.learning.forgetting import forget
-        from spamfilter.judging.twins import ids_of
+        from spamfilter.engine.learning.forgetting import forget, ids_to_forget
 
-        named = {id for found in self._found(messages, ids) for id in ids_of(found.id, found.excerpt)}
-        unlearned = forget(self.store, self.user, named)
+        unlearned = forget(self.store, self.user, ids_to_forget(self.store, self._found(messages, ids)))
         carry_out_erasures(self._store)
         return unlearned
 

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from spamfilter.engine.kinds import of_the_stores_kind
 from spamfilter.engine.sources import Source, open_in
 from spamfilter.errors import SpamfilterError, UsageError
+from spamfilter.judging.twins import is_same_text, may_have_twin
 from spamfilter.mailboxes.base import Reading
 from spamfilter.store.ledger.moves import moved_ids_starting, standing
 from spamfilter.store.ledger.records import SITE
+from spamfilter.store.packing import unpack
 from spamfilter.store.store import Store
 from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.identity import message_id
@@ -71,12 +73,22 @@ def recall(store: Store, user: str, prefix: str) -> Found:
         if seen := (recent.sightings(user, [id]) or recent.sightings(SITE, [id])).get(id):
             mail = Mail(b"", seen.source, seen.position, seen.key)
     if (excerpt := store.excerpts([id])[0]) is not Excerpt.EMPTY:
+        if may_have_twin(excerpt) and not is_same_text(excerpt, _last_judged(store, id) or excerpt):
+            raise SpamfilterError(
+                f"Two different texts have the id {prefix}. Name the one that you mean by its source."
+            )
         return Found(id, excerpt, mail)
     for place in {mail.source, *(row.move.destination for row in standing(store.ledger, user, [id]))} - {"", "-"}:
         with suppress(SpamfilterError):
             if found := next(_matching(open_in(store, place), (id,)), None):
                 return found
     raise SpamfilterError(f"Message {prefix} is no longer where it was scanned. Name the mailbox that holds it now.")
+
+
+def _last_judged(store: Store, id: str) -> Excerpt | None:
+    with suppress(SpamfilterError):
+        return next(iter(unpack(store.recent.packed([id]).values())), None)
+    return None
 
 
 def _matching(mails: Iterable[Mail], prefixes: tuple[str, ...]) -> Iterator[Found]:

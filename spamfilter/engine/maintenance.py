@@ -11,6 +11,7 @@ from spamfilter.atomic import remove, sweep_drafts
 from spamfilter.bayes.table import CountTable
 from spamfilter.engine.hosts.following import mend_replica
 from spamfilter.errors import SpamfilterError
+from spamfilter.store.folder import DATABASE_NAMES
 from spamfilter.store.ledger import moves
 from spamfilter.store.ledger.backup import Backup, is_backup, restore_backup, write_backup
 from spamfilter.store.ledger.inspection import inspect
@@ -36,7 +37,7 @@ def backup(store: Store, path: Path) -> int:
     ledger, path = store.ledger, path.expanduser().resolve()
     try:
         if path.exists() and (not path.is_file() or path.stat().st_size):
-            if not path.is_file() or path.name in ("ledger.sqlite", "recent.sqlite") or not is_backup(path):
+            if not path.is_file() or path.name in DATABASE_NAMES or not is_backup(path):
                 raise SpamfilterError(f"{path} exists and is not a backup, so it is not replaced. Name another file.")
             if not ledger.labels():
                 raise SpamfilterError(f"{store.path} is empty, so the backup {path} is not replaced. Check --db.")
@@ -59,7 +60,7 @@ def restore(store: Store, path: Path) -> Path | None:
         made = _moves_made(store)
         kept = restore_backup(ledger, source)
     moves.keep(ledger, made)
-    store.watchlog.discard()  # It takes for learned what the backup may lack.
+    store.watchlog.start_anew()  # It takes for learned what the backup may lack.
     store.models.drop()
     _make_ready(store)
     return kept

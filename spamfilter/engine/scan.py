@@ -10,6 +10,7 @@ from spamfilter.atomic import remove
 from spamfilter.engine.learning.tracking import learn_correspondents
 from spamfilter.engine.moves.filing import permitted, plan_for
 from spamfilter.engine.moves.moving import Folders, cannot_move, carry_out, holding
+from spamfilter.engine.moves.watched import held_to_bars
 from spamfilter.engine.sources import Absent, Progress, left_out, stream
 from spamfilter.engine.status import account_names, shortfall
 from spamfilter.engine.streaming import judge_all, remembered
@@ -46,15 +47,15 @@ class Scan(Iterator[Judgement]):
         if move:
             store.check_writable()
         self._store, self._user, self._workers = store, user, workers
-        self._mailboxes, self._sort = mailboxes, sort
         self.verdicts = Counter(dict.fromkeys((SPAM, UNSURE, HAM), 0))
         self.planned = self.moved = 0
         self._spared = Counter[str]()
         judge = store.models.judge(user)
+        self._mailboxes, self._sort = mailboxes, sort and judge.is_trained
         self.advice = None if judge.is_trained else shortfall(*judge.learned, account_names(store))
-        """Why every verdict is unsure, if it is."""
+        """Why no score makes a message spam, if none does."""
         self.sorts = judge.scorer.sorter is not None
-        self._judgements = self._run(move and judge.is_trained, split, progress)
+        self._judgements = self._run(move, split, progress)
 
     @property
     def left_out(self) -> Counter[str]:
@@ -75,9 +76,8 @@ class Scan(Iterator[Judgement]):
         mails = stream([(mailbox, None) for mailbox in self._mailboxes], progress)
         with ExitStack() as stack:
             splitter = stack.enter_context(_splitting(split, self._sort)) if split else None
-            for judgement in stack.enter_context(
-                closing(remembered(store, user, judge_all(store, user, mails, self._workers)))
-            ):
+            judgements = held_to_bars(store, user, folders, judge_all(store, user, mails, self._workers))
+            for judgement in stack.enter_context(closing(remembered(store, user, judgements))):
                 self.verdicts[judgement.verdict] += 1
                 if splitter:
                     splitter.add(judgement)

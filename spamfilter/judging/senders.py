@@ -111,12 +111,8 @@ class Senders:
         if marks:  # A rescue protects even a sender whose mail is never authenticated.
             return KNOWN
         if proof != AUTHENTICATED:
-            return None
+            return KNOWN if proof != FAILED and self._passes_on(origin) else None
         return KNOWN if self.has_good_mail(origin) else self._standing_of_site(origin, excerpt)
-
-    def is_known(self, excerpt: Excerpt) -> bool:
-        """Whether the message is from a correspondent or a known sender, as far as that can be proven."""
-        return self.standing(excerpt) in (CORRESPONDENT, KNOWN)
 
     def has_good_mail(self, origin: Origin) -> bool:
         """Whether the address has sent good mail. That says nothing of who sent this message."""
@@ -144,9 +140,14 @@ class Senders:
         return bool(self._history.own_servers()) or 2 * stamps.get("", 0) < sum(stamps.values())
 
     def _may_have_standing(self, excerpt: Excerpt) -> bool:
-        """Most spam has none of the three grounds for one, and so needs no search among the lessons."""
-        fact = excerpt.fact
-        return bool(fact("genuine") or fact("replies-to") or self._history.may_have_rescued(fact("sender")))
+        """Most spam has none of the grounds for one, and so needs no search among the lessons."""
+        has_ground = any(map(excerpt.fact, ("genuine", "replies-to", "wrapper")))
+        return has_ground or self._history.may_have_rescued(excerpt.fact("sender"))
+
+    def _passes_on(self, origin: Origin) -> bool:
+        """Whether it is a forward from someone who writes good mail. They may be asking whether a message is real."""
+        records = self._history.records(origin.site, origin.sender) if origin.is_forward and origin.sender else ()
+        return any(not record.is_spam and not record.origin.is_forward for record in records)
 
     def _believes(self, origin: Origin) -> bool:
         """The user's own server stamps all that comes to an account. A list's or a forger's stamps only a part."""

@@ -19,9 +19,12 @@ def twin_id(id: str, excerpt: Excerpt) -> str:
     return message_id(f"{id} {_content(excerpt)}")
 
 
-def ids_of(id: str, excerpt: Excerpt) -> list[str]:
-    """All that a text may be kept under."""
-    return [id, twin_id(id, excerpt)] if may_have_twin(excerpt) else [id]
+def ids_of(id: str, excerpt: Excerpt, kept: Excerpt) -> list[str]:
+    """All that a text may be kept under. `kept` is what has its id now, which is left out if it is surely a twin."""
+    if not may_have_twin(excerpt):
+        return [id]
+    is_taken = may_have_twin(kept) and not is_same_text(kept, excerpt)
+    return [twin_id(id, excerpt)] if is_taken else [id, twin_id(id, excerpt)]
 
 
 def is_same_text(kept: Excerpt, excerpt: Excerpt) -> bool:

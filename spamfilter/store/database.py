@@ -20,6 +20,8 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 LISTED = f"id {AMONG}"
 OLDEST_SQLITE = 3, 35, 0
 """The first with RETURNING."""
+BEYOND_ANY_ROW = 1 << 62
+"""A number that no row reaches, and that SQLite can still hold."""
 _ROWS_TOGETHER = 1000
 """SQLite takes 32,766 values in one statement."""
 _FAILURES = sqlite3.Error, OSError, UnicodeError

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from spamfilter.errors import SpamfilterError
 
-_OURS = re.compile(r"(ledger|recent|watch|outbox)\.sqlite.*|.+\.(counts|secret|lock)|accounts\.ini.*|joined\..+|users")
+DATABASE_NAMES = "ledger.sqlite", "recent.sqlite", "watch.sqlite", "outbox.sqlite"
+_OURS = re.compile(rf"({'|'.join(DATABASE_NAMES)}).*|.+\.(counts|secret|lock)|accounts\.ini.*|joined\..+|users")
 
 
 class UnusableError(SpamfilterError):

@@ -1,7 +1,7 @@
 """Excerpts as they are stored."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 import zstandard
@@ -31,6 +31,12 @@ def fill_origins(connection: sqlite3.Connection) -> None:
 
 def pack(excerpts: Iterable[bytes]) -> list[bytes]:
     return list(map(zstandard.ZstdCompressor(level=1, write_checksum=True).compress, excerpts))
+
+
+def unpack_by_id(ids: Iterable[str], packed: Mapping[str, bytes]) -> list[Excerpt]:
+    """`EMPTY` for an id that is not among them."""
+    found = dict(zip(packed, unpack(packed.values()), strict=True))
+    return [found.get(id, Excerpt.EMPTY) for id in ids]
 
 
 def unpack(packed: Iterable[bytes]) -> list[Excerpt]:

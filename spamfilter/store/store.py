@@ -21,7 +21,7 @@ from spamfilter.store.local.recent import Recent
 from spamfilter.store.models.derived import spam_layout
 from spamfilter.store.models.marks import keep_marks_ready
 from spamfilter.store.models.models import Models
-from spamfilter.store.packing import unpack
+from spamfilter.store.packing import unpack_by_id
 from spamfilter.text.excerpt import Excerpt
 
 if TYPE_CHECKING:
@@ -136,8 +136,7 @@ class Store:
         if missing := [id for id in ids if id not in packed]:
             with suppress(SpamfilterError):
                 packed |= self.recent.packed(missing)
-        found = dict(zip(packed, unpack(packed.values()), strict=True))
-        return [found.get(id, Excerpt.EMPTY) for id in ids]
+        return unpack_by_id(ids, packed)
 
     def set_aside(self, kind: str) -> list[Path]:
         """The ledgers that `restore` has kept as `replaced`, or as `damaged`."""

@@ -149,7 +149,8 @@ def test_each_account_believes_only_the_server_that_stamped_most_of_its_good_mai
     filter.learn((pitch("x@y.example", number, server=a_list, receiver=bare), "spam") for number in range(20, 60))
     senders = filter.store.models.judge("").senders
     pairs = [(server, receiver) for server in (OWN, second, a_list) for receiver in (OWN, second, bare)]
-    believed = [pair for pair in pairs if senders.is_known(read_excerpt(pitch(SHOP, server=pair[0], receiver=pair[1])))]
+    excerpts = {pair: read_excerpt(pitch(SHOP, server=pair[0], receiver=pair[1])) for pair in pairs}
+    believed = [pair for pair, excerpt in excerpts.items() if senders.standing(excerpt) == "known sender"]
     assert believed == [(OWN, OWN), (second, second)]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from spamfilter import Filter
-from tests.mail import examples, hams, spams, text
+from tests.mail import examples, hams, message, spams, text
 from tests.text.disguised import enclosed, forwarded, in_report, multipart, page, plain
 
 
@@ -45,3 +45,11 @@ def test_wrapped_spam_teaches_the_spam_and_not_the_reporter(db, wrap):
         assert filter.classify(spams(1, 100)[0]).verdict == "spam"
         own = b"From: lee@example.com\nSubject: Figures\n" + plain(f"{text('ham', 100)}\n\n-- \nLee, Accounts")
         assert filter.classify(own).verdict == "ham"
+
+
+def test_spam_that_a_known_address_forwards_is_at_worst_unsure(filter):
+    asking = forwarded(spams(1, 100)[0], "Is this real?")
+    assert decision(filter, asking) == ("spam", "score")
+    filter.learn([(message(text("ham", 101), sender="lee@example.com"), "ham")])
+    assert decision(filter, asking) == ("unsure", "known sender")
+    assert decision(filter, message(text("spam", 100), sender="lee@example.com")) == ("spam", "score")

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from spamfilter import Filter
+from spamfilter.judging.calibration import Calibration
 from spamfilter.store.ledger.schema import FORMAT
 from spamfilter.store.ledger.tables import shared_tables
 from spamfilter.store.migration import migrate
@@ -57,6 +58,16 @@ def test_thresholds_that_wrong_labels_had_bent_are_fitted_anew(old):
         connection.execute("UPDATE changes SET state = json_set(state, '$.fit[2][2]', -40, '$.fit[2][3]', 40)")
     with Filter(old) as filter:
         assert [one.verdict for one in filter.classify_many(hams(1, 900) + spams(1, 900))] == ["ham", "spam"]
+
+
+def test_undo_never_brings_the_old_thresholds_back(old):
+    with closing(sqlite3.connect(old / "ledger.sqlite")) as connection, connection:
+        connection.execute("UPDATE changes SET state = json_set(state, '$.fit[2][3]', 40)")
+    with Filter(old) as filter:
+        ledger = filter.store.ledger
+        fits = [ledger.state(change.number).fit for change in ledger.changes("")]
+        assert len(set(fits)) < len(fits)
+        assert max(Calibration(*fit.calibration).spam_from for fit in fits) < 40
 
 
 def test_the_senders_of_old_lessons_are_known(old):

@@ -85,8 +85,10 @@ def list_rules(form: str) -> None:
 def _report(change: int | None, who: str, action: str, form: str) -> None:
     from spamfilter.engine.learning.senders import checked_sender
 
-    who = checked_sender(who)
+    filter, who = open_filter(), checked_sender(who)
     text = _RESULTS[action].format(who) + (" That rule was in force already." if change is None else "")
-    print_result({"who": who, "rule": action, "change": change}, text, form)
-    for caution in open_filter().sender_cautions(who, action) if action != "remove" else ():
+    if moved := len(filter.store.ledger.moves_in(change)) if change else 0:
+        text += f" Moved {moved:,} back from Junk."
+    print_result({"who": who, "rule": action, "change": change, "moved": moved}, text, form)
+    for caution in filter.sender_cautions(who, action) if action != "remove" else ():
         note(caution)

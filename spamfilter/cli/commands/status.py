@@ -104,7 +104,8 @@ def _print_account(account: "AccountHealth") -> None:
     click.echo(plain(f"{account.name}: last worked {worked}; {account.moved:,} moved to Junk this week."))
     for problem in account.problems:
         _say(f"  {problem}")
-    for title, doubts in ("Would be misfiled", account.misfiled), ("Least certain moves", account.least_certain):
+    lists = {"Would be misfiled, if from a stranger": account.misfiled, "Least certain moves": account.least_certain}
+    for title, doubts in lists.items():
         if doubts:
             click.echo(f"  {title}:")
         for id, probability, sender, subject in doubts:

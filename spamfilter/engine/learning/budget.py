@@ -11,6 +11,7 @@ from spamfilter.store.ledger.erasing import retire
 from spamfilter.store.ledger.ledger import Ledger
 
 MIN_BUDGET = 100
+_SPARE_SHARE, _LEAST_SHARE_OF_A_SIDE = 0.01, 0.25
 
 
 def make_room(ledger: Ledger, user: str, change: int, labels: Mapping[str, str], origin: str) -> set[str]:
@@ -25,7 +26,7 @@ def make_room(ledger: Ledger, user: str, change: int, labels: Mapping[str, str],
     if excess <= 0:
         return set()
     if origin == MARK:  # Finding the oldest takes a while, so one mark makes room for many.
-        excess += budget // 100
+        excess += int(_SPARE_SHARE * budget)
     held = ledger.lessons(user)
     queue = [(old.origin == MARK, old.time, id, old.label == SPAM) for id, old in held.items() if id not in labels]
     queue += [(False, math.inf, id, label == SPAM) for id, label in labels.items() if origin != MARK]
@@ -33,7 +34,7 @@ def make_room(ledger: Ledger, user: str, change: int, labels: Mapping[str, str],
     heapq.heapify(queue)
     while queue and len(leaving) < excess:
         *_, id, is_spam = heapq.heappop(queue)
-        if sides[is_spam] > budget // 4:
+        if sides[is_spam] > int(_LEAST_SHARE_OF_A_SIDE * budget):
             sides[is_spam] -= 1
             leaving.add(id)
     ledger.replace(change, [held[id] for id in leaving if id in held], [])

@@ -29,6 +29,12 @@ from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.sketch import SketchIndex, from_bytes
 
 _FIRST_LOOK = 32
+_MAX_MARKS_COMPARED = 100
+"""Each is compared with all recent mail, so of a larger batch these stand for the rest."""
+_WRONG_WAY_COST = 2
+"""A mark seldom moves a score away from its own label, so a threshold on that side counts as further off."""
+_PUSH_ON_UNLIKE_MAIL = 0.02
+"""Against 1 on a copy. Any mail shares a few words with the mark."""
 
 
 class Shift(NamedTuple):
@@ -68,7 +74,9 @@ def mark(
     store.models.judge(user)  # Loaded before the lock is taken.
     with store.change(user, "mark"):
         before = store.models.judge(user)
-        change = learn_marks(store, user, label, _by_lesson_id(store, (one[:2] for one in messages)), workers)
+        change = learn_marks(
+            store, user, label, _by_lesson_id(store, ((one.id, one.excerpt) for one in messages)), workers
+        )
     after = store.models.judge(user) if change else before
     shifts = [
         Shift(old._replace(mail=found[old.id].mail), new._replace(mail=found[old.id].mail))
@@ -96,7 +104,8 @@ def learn_marks(
     with shared_change(store, user, "mark") as begin:
         excerpts = _by_lesson_id(store, excerpts.items())
         known = ledger.lessons(user, excerpts)
-        if not (labels := {id: label for id in excerpts if id not in known or known[id][2:4] != (label, MARK)}):
+        marked_so = {id for id, lesson in known.items() if (lesson.label, lesson.origin) == (label, MARK)}
+        if not (labels := {id: label for id in excerpts if id not in marked_so}):
             return None
         if has_mail := any(excerpt.is_mail for excerpt in excerpts.values()):
             require_mail_store(store)
@@ -158,9 +167,13 @@ def _likeliest_to_change(
     if not recent:
         return [], 0
     ids, scores, sketches = zip(*recent, strict=True)
-    likeness = SketchIndex.of(one.sketch for one in marked[:100]).likeness(from_bytes(sketches)).max(axis=1)
+    likeness = (
+        SketchIndex.of(one.sketch for one in marked[:_MAX_MARKS_COMPARED]).likeness(from_bytes(sketches)).max(axis=1)
+    )
     ahead = np.subtract.outer([band.ham_below, band.spam_from], scores) * (1 if label == SPAM else -1)
-    distance = np.maximum(ahead, -2 * ahead).min(axis=0) / (0.02 + likeness**2) * (likeness < CANDIDATE)
+    gap = np.maximum(ahead, -_WRONG_WAY_COST * ahead).min(axis=0)
+    push = _PUSH_ON_UNLIKE_MAIL + likeness**2
+    distance = np.where(likeness >= CANDIDATE, 0, gap / push)
     return [ids[number] for number in distance.argsort(kind="stable").tolist()], int((likeness >= CANDIDATE).sum())
 
 

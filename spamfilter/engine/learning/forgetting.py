@@ -1,20 +1,28 @@
 """Erasing for good: some messages, or all of one user."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 
+from spamfilter.engine.finding import Found
 from spamfilter.engine.learning.sharing import reconsider
 from spamfilter.errors import SpamfilterError
 from spamfilter.judging.lessons import MARK
+from spamfilter.judging.twins import ids_of
 from spamfilter.store.ledger.erasing import erase
 from spamfilter.store.ledger.ledger import Ledger
 from spamfilter.store.ledger.records import SITE
 from spamfilter.store.ledger.reports import newest_labels
+from spamfilter.store.ledger.senders import kept_excerpts
 from spamfilter.store.ledger.users import borrowed_from, ever_learned
 from spamfilter.store.local.watched import delete_watcher
 from spamfilter.store.models.derived import current_layouts, merged_counts, save_table
 from spamfilter.store.store import Store
 from spamfilter.store.user_rows import delete_rows
+
+
+def ids_to_forget(store: Store, messages: Sequence[Found]) -> set[str]:
+    kept = kept_excerpts(store.ledger, [message.id for message in messages])
+    return {id for one, first in zip(messages, kept, strict=True) for id in ids_of(one.id, one.excerpt, first)}
 
 
 def forget(store: Store, user: str, ids: Collection[str]) -> int:

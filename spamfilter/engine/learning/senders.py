@@ -7,6 +7,7 @@ from email.utils import parseaddr
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.judging.origins import is_provider
 from spamfilter.judging.senders import ALLOW, BLOCK, SenderRule
+from spamfilter.store.ledger.moves import has_moved
 from spamfilter.store.ledger.senders import NO_RULE, add_accepted, add_rule, rules_in_force
 from spamfilter.store.store import Store
 from spamfilter.text.senders import MAX_HOST, addresses, host_of, is_public_suffix, site
@@ -16,7 +17,10 @@ _SUMMARIES = {ALLOW: "allowed {}", BLOCK: "blocked {}", NO_RULE: "removed the ru
 
 
 def set_rule(store: Store, user: str, who: str, rule: str) -> int | None:
-    """Returns the number of the change, or None if that rule was in force already."""
+    """Returns the number of the change, or None if that rule was in force already.
+
+    Mail that we have junked comes back if the change clears it.
+    """
     who = checked_sender(who)
     if rule == NO_RULE:
         _require_own_rule(store, user, who)
@@ -27,6 +31,10 @@ def set_rule(store: Store, user: str, who: str, rule: str) -> int | None:
         change = begin()
         add_rule(store.ledger, user, change, who, rule)
         store.ledger.describe(change, _SUMMARIES[rule].format(who))
+    if rule != BLOCK and has_moved(store.ledger, user):
+        from spamfilter.engine.moves.returning import bring_back_from
+
+        bring_back_from(store, user, [who], 0, change)
     return change
 
 

@@ -92,7 +92,10 @@ def _share(store: Store, vote: "Vote", message: Message) -> bool:
         scorer = vote.following.scorer
         scores = scorer.learner.scores(scorer.rows([one.excerpt for one in examples])).tolist()
         scored = zip(examples, scores, strict=True)
-        lessons = [Lesson(one.id, SITE, label, SHARED, time.time(), 0, 0, score) for one, score in scored]
+        lessons = [
+            Lesson(one.id, SITE, label, SHARED, time.time(), counted=0, weight=0, held_out=score)
+            for one, score in scored
+        ]
         users = len({report.user for report in agreeing})
         _record(store, [], lessons, f"shared {len(lessons):,} as {label}: {users:,} users agree")
     return bool(examples)

@@ -46,7 +46,7 @@ def teach(
     state = ledger.state()
     if len({*ledger.labels(), *labels.values()}) > MAX_FOLDERS:
         raise UsageError(f"A store holds at most {MAX_FOLDERS} labels. Check the label column, or merge some folders.")
-    new = [Lesson(id, user, label, origin, now, 1, 0, 0.0) for id, label in labels.items()]
+    new = [Lesson(id, user, label, origin, now, counted=1, weight=0, held_out=0.0) for id, label in labels.items()]
     own = ledger.lessons(user, labels)
     replaced = list((ledger.lessons(SITE, labels) | own if user else own).values())
     # A user's lessons lie on top of the site's model, and share its thresholds.

@@ -1,7 +1,7 @@
 """Learning from labelled mail: read it all without a lock, then keep it in one change."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
@@ -17,13 +17,15 @@ from spamfilter.engine.workers import batched, spread
 from spamfilter.errors import SpamfilterError, UsageError
 from spamfilter.judging.lessons import FOLDER, MARK
 from spamfilter.judging.models import find_model
+from spamfilter.judging.twins import kept_apart
 from spamfilter.labels import SPAM, check_label
 from spamfilter.store.ledger.erasing import has_retired, retired_among
 from spamfilter.store.ledger.records import State
+from spamfilter.store.ledger.senders import kept_excerpts
 from spamfilter.store.local.deliveries import flagged_among
 from spamfilter.store.packing import ExcerptRow, excerpt_rows
 from spamfilter.store.store import Store
-from spamfilter.text.identity import header_span, message_id
+from spamfilter.text.identity import header_span, is_long, message_id
 from spamfilter.text.mail import Mail
 from spamfilter.text.reading import read_excerpts
 from spamfilter.text.tokens import stemmer, tokenize
@@ -105,7 +107,7 @@ class _TrainingPlan:
         self._labels: dict[str, str] = {}
         junked = set(store.ledger.junked())
         self._junked = junked - {id for id, old in store.ledger.lessons(user, junked).items() if old.origin == MARK}
-        self.stored: list[str] = []
+        self.stored: set[str] = set()
         self.has_mail = False
 
     def unread(self, mails: Iterable[Mail]) -> Iterator[tuple[list[str], tuple[list[str], list[bytes | str]]]]:
@@ -118,8 +120,10 @@ class _TrainingPlan:
             for id in self._retired_among(fresh) if is_full else ():
                 self._skipped[RETIRED] += 1
                 del fresh[id], self._labels[id]
+            for id, twin in () if is_new else self._twins_among(fresh):
+                fresh[twin], self._labels[twin] = fresh.pop(id), self._labels.pop(id)
             for id in () if is_new else ledger.kept(fresh):
-                self.stored.append(id)
+                self.stored.add(id)
                 del fresh[id]
             if fresh:
                 yield list(fresh), (list(fresh), list(fresh.values()))
@@ -130,6 +134,15 @@ class _TrainingPlan:
             if lesson.label == labels[id] or lesson.origin == MARK:
                 self._skipped[KNOWN if lesson.label == labels.pop(id) else MARKED] += 1
         return labels
+
+    def _twins_among(self, contents: Mapping[str, bytes | str]) -> list[tuple[str, str]]:
+        """Each id whose label would land on another text, with the id to learn it under instead."""
+        ledger = self._store.ledger
+        long = [id for id, content in contents.items() if isinstance(content, bytes) and is_long(content)]
+        relabelled = [id for id, old in ledger.lessons(self._user, long).items() if old.label != self._labels[id]]
+        texts = zip(relabelled, read_excerpts(map(contents.__getitem__, relabelled)), strict=True)
+        lesson_ids = kept_apart(texts, partial(kept_excerpts, ledger))
+        return [(id, twin) for id, twin in zip(relabelled, lesson_ids, strict=True) if twin != id]
 
     def _retired_among(self, ids: Iterable[str]) -> set[str]:
         ledger, user = self._store.ledger, self._user

@@ -1,5 +1,6 @@
 """Undoing one change, or all since a moment. `standing.py` says what is in force afterwards."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -14,10 +15,12 @@ from spamfilter.engine.learning.standing import (
     teaches,
 )
 from spamfilter.errors import SpamfilterError
+from spamfilter.store.database import BEYOND_ANY_ROW
 from spamfilter.store.ledger.erasing import recall_retired
 from spamfilter.store.ledger.ledger import Ledger
 from spamfilter.store.ledger.moves import adopt_returns, has_moved
 from spamfilter.store.ledger.records import Change
+from spamfilter.store.ledger.senders import ruled_on
 from spamfilter.store.ledger.undoing import newest_first, newest_undo_of
 from spamfilter.store.store import Store
 
@@ -46,7 +49,7 @@ class Rollback(NamedTuple):
 
 def undo(store: Store, user: str, number: int | None, workers: int | None) -> Undoing:
     """Reverse a change, by default the newest that still stands."""
-    return _undo(store, user, number, [], workers)
+    return _undo(store, user, number, workers)
 
 
 def undo_since(store: Store, user: str, time: float, workers: int | None) -> Rollback:
@@ -61,13 +64,20 @@ def undo_since(store: Store, user: str, time: float, workers: int | None) -> Rol
     wanted = [original for original in turned.values() if original not in kept]
     undoings = []
     for original in wanted:
-        earlier = wanted[:-1] if original is wanted[-1] else None
-        undoings.append(_undo(store, user, original.undone_by or original.number, earlier, workers))
+        number, is_last = original.undone_by or original.number, original is wanted[-1]
+        undoings.append(_undo(store, user, number, workers, wanted[:-1], is_last))
     return Rollback(undoings, kept)
 
 
-def _undo(store: Store, user: str, number: int | None, earlier: list[Change] | None, workers: int | None) -> Undoing:
-    """In a series, weighing waits for the last undo: `earlier` is None until then, and then has the others' changes."""
+def _undo(
+    store: Store,
+    user: str,
+    number: int | None,
+    workers: int | None,
+    series: Sequence[Change] = (),
+    is_last: bool = True,
+) -> Undoing:
+    """Weighing waits for the last undo of several. `series` has the changes that the others are about."""
     ledger, moved = store.ledger, 0
     target = _undoable(store, user, number)  # Before the store is made or locked.
     if has_moved(ledger, user):  # Mail goes back first: if that is cut short, the same undo can be run again.
@@ -78,13 +88,25 @@ def _undo(store: Store, user: str, number: int | None, earlier: list[Change] | N
         change = begin(undoes=_last_turn(ledger, target).number)
         original = Originals(ledger)[change]
         enforce_labels_and_settings(ledger, change, original)
-        if earlier is not None and (taught := [one for one in (*earlier, original) if teaches(ledger, one)]):
+        if is_last and (taught := [one for one in (*series, original) if teaches(ledger, one)]):
             enforce_weights(store, user, change, taught, workers)
         recall_retired(ledger, original.number)
         adopt_returns(ledger, user, change)
         ledger.describe(change, f"{'undid' if original.undone_by else 'redid'} {original.number}: {original.summary}")
         junked = sum(move.is_junk for move in ledger.moves_in(change))
-        return Undoing(change, undone, moved, junked if moved else 0, entry(store, original))
+        undoing = Undoing(change, undone, moved, junked if moved else 0, entry(store, original))
+    return undoing._replace(moved=moved + _bring_back_cleared(store, user, original, change))
+
+
+def _bring_back_cleared(store: Store, user: str, original: Change, undo: int) -> int:
+    """A block junks its sender's mail, and so may a spam mark, which ends their standing."""
+    ledger = store.ledger
+    if original.kind not in ("mark", "sender") or not has_moved(ledger, user):
+        return 0
+    from spamfilter.engine.moves.returning import bring_back_from
+
+    marked = (excerpt.fact("sender") for excerpt in store.excerpts(ledger.marked_in(original)))
+    return bring_back_from(store, user, [*marked, *ruled_on(ledger, original.number)], original.time, undo)
 
 
 def _put_mail_in_place(store: Store, user: str, target: Change) -> int:
@@ -104,7 +126,7 @@ def _last_turn(ledger: Ledger, change: Change) -> Change:
 
 
 def _undoable(store: Store, user: str, number: int | None) -> Change:
-    change = _next_to_undo(store, user) if number is None else store.ledger.change(min(number, 1 << 62))
+    change = _next_to_undo(store, user) if number is None else store.ledger.change(min(number, BEYOND_ANY_ROW))
     if change is None or change.user != user:
         raise SpamfilterError(
             "There is nothing to undo." if number is None else f"There is no change {number}. See `spamfilter history`."

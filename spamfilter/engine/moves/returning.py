@@ -14,6 +14,7 @@ from spamfilter.store.ledger import moves as record
 from spamfilter.store.ledger.moves import MoveRow
 from spamfilter.store.ledger.records import Change, Move
 from spamfilter.store.store import Store
+from spamfilter.text.senders import site
 
 SENDERS_MAIL_RETURNS_FOR = 90 * 86400
 """Seconds. Providers have emptied Junk by then."""
@@ -54,6 +55,20 @@ def cleared_by(store: Store, user: str, marked: Sequence[Found]) -> list[MoveRow
     followers = record.followers_of(ledger, user, {judge.lesson_id(one.id, one.excerpt) for one in marked})
     senders = {key for message in marked for key in sender_keys_like(message.excerpt)}
     return own + followers + record.junked_from(ledger, user, senders, time.time() - SENDERS_MAIL_RETURNS_FOR)
+
+
+def bring_back_from(store: Store, user: str, senders: Iterable[str], since: float, change: int) -> int:
+    """After a change in favour of some addresses or domains: what we junked from their sites and is spam no longer."""
+    sites = set(map(site, filter(None, senders)))
+    since = max(since, time.time() - SENDERS_MAIL_RETURNS_FOR)
+    rows = [row for row in record.junked_since(store.ledger, user, since) if row.change != change] if sites else []
+    ids = [row.move.id for row in rows]
+    theirs = {id: one for id, one in zip(ids, store.excerpts(ids), strict=True) if site(one.fact("sender")) in sites}
+    if not theirs:
+        return 0
+    judgements = store.models.judge(user).judge(list(theirs), list(theirs.values()))
+    cleared = {one.id for one in judgements if one.verdict != SPAM}
+    return bring_back(store, user, Folders(store), (row for row in rows if row.move.id in cleared), change)
 
 
 def bring_back(store: Store, user: str, folders: Folders, rows: Iterable[MoveRow], change: int | None) -> int:

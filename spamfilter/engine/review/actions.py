@@ -11,6 +11,7 @@ from spamfilter.engine.learning.correcting import Shift
 from spamfilter.engine.learning.tracking import learn_correspondents
 from spamfilter.engine.moves.filing import file_with_mark, permitted, plan_for
 from spamfilter.engine.moves.moving import Folders, carry_out, grouped, holding
+from spamfilter.engine.moves.watched import held_to_bars
 from spamfilter.engine.review.history import unlearns_training
 from spamfilter.engine.review.queue import ready_to_file
 from spamfilter.engine.review.review import NO_ERA, Review
@@ -105,10 +106,12 @@ def file_spam(review: Review) -> ActionResult:
     judgements = review.judge_again(offered.tolist())
     is_ready = ready_to_file(open_mail)  # Never more than was offered, and nothing that has become doubtful since.
     still_ready = _in_place(review, [one for one in judgements if is_ready[open_mail.numbers[one.id]]])
-    plans = [plan for one in still_ready if (plan := plan_for(user, folders, one, sort=False))]
+    held = list(held_to_bars(store, user, folders, still_ready))
+    plans = [plan for one in held if (plan := plan_for(user, folders, one, sort=False))]
     allowed = permitted(store, user, folders, plans, is_asked_for=True)
     spared = {plan.id for plan in plans} - {plan.id for plan in allowed}
-    open_mail.state["is_spared"][[open_mail.numbers[id] for id in spared]] = True
+    under_a_bar = {one.id for one in held if one.verdict != SPAM}
+    open_mail.state["is_spared"][[open_mail.numbers[id] for id in spared | under_a_bar]] = True
     before, trouble = _newest_change(review), ""
     try:
         carry_out(store, user, folders, allowed)
@@ -153,7 +156,7 @@ def set_strictness(review: Review, strictness: int) -> ActionResult:
 
 
 def rule_on_sender(review: Review, who: str, rule: str) -> ActionResult:
-    """`rule` is `allow`, `block` or `remove`. No mail moves: a blocked sender's is filed with the rest of the spam."""
+    """`rule` is `allow`, `block` or `remove`. A blocked sender's mail is filed later, with the rest of the spam."""
     filter = review.filter
     rules = {
         "allow": (filter.allow_sender, "Allowed"),

@@ -8,10 +8,10 @@ import time
 
 from spamfilter.engine.streaming import judge_all
 from spamfilter.engine.watching.account import DAY, WatchedAccount
-from spamfilter.judging.familiarity import UNFAMILIAR
+from spamfilter.judging.bar import held_to
 from spamfilter.judging.origins import Origin, is_named_after, stays_home
-from spamfilter.judging.verdicts import SCORE, Judge, Judgement
-from spamfilter.labels import SPAM, UNSURE
+from spamfilter.judging.verdicts import Judge, Judgement
+from spamfilter.labels import SPAM
 from spamfilter.text.excerpt import Excerpt
 
 SENDERS_SAMPLED, FEWEST_SENDERS = 200, 3
@@ -39,16 +39,9 @@ def renew_bar(account: WatchedAccount) -> None:
 
 
 def held_to_bar(account: WatchedAccount, judgement: Judgement) -> Judgement:
-    """Where there is a bar, authenticated mail that is spam only by a score under it counts as unsure.
-
-    If the server authenticates nothing, known and consistent senders are taken at their word instead.
-    """
-    if (judgement.verdict, judgement.reason) != (SPAM, SCORE) or (bar := account.log.progress().bar) is None:
+    if judgement.verdict != SPAM:
         return judgement
-    is_under_bar = judgement.score < bar and judgement.excerpt.fact("genuine")
-    if is_under_bar or account.store.models.judge(account.user).senders.lacks_only_proof(judgement.excerpt):
-        return judgement._replace(verdict=UNSURE, reason=UNFAMILIAR)
-    return judgement
+    return held_to(account.log.progress().bar, judgement, account.store.models.judge(account.user).senders)
 
 
 def _is_from_organisation(judge: Judge, excerpt: Excerpt) -> bool:

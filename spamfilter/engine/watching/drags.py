@@ -49,8 +49,11 @@ class Drags:
             place: mail._replace(label=meant_label(self._store.ledger, self._user, messages[place].id, label))
             for place, mail in self._account.download(messages)
         }
-        learn = self._train if len(messages) > MAX_MARKS else self._mark
-        yield from learn(label, list(mails.values()))
+        marked = self._store.models.judge(self._user).labels  # Only a mark replaces a mark.
+        as_marks = {place for place in mails if len(messages) <= MAX_MARKS or messages[place].id in marked}
+        yield from self._mark(label, [mail for place, mail in mails.items() if place in as_marks])
+        if as_folder := [mail for place, mail in mails.items() if place not in as_marks]:
+            yield from self._train(label, as_folder)
         self._account.log.remember(messages[place]._replace(is_dragged=False) for place in mails)
 
     def _mark(self, label: str, mails: Sequence[Mail]) -> Iterator[Event]:

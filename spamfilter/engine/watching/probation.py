@@ -45,7 +45,8 @@ def objection(progress: Progress) -> str | None:
     wrong, tested = len(progress.misfiled), progress.tested
     return (
         f"Spam is only tagged, not moved: {wrong:,} of your {tested:,} newest read messages ({wrong / tested:.1%}) "
-        f"would be misfiled, and the limit is {MAX_MISFILED:.1%}. Drag any spam among them to Junk, or train more."
+        f"would be misfiled, and the limit is {MAX_MISFILED:.1%}. `status` lists them. "
+        "Drag any spam among them to Junk, and `mark ham` the rest."
     )
 
 

@@ -14,6 +14,9 @@ from spamfilter.store.ledger.ledger import Ledger
 from spamfilter.store.ledger.schema import LOCAL_TABLES, UNRESTORED_TABLES
 from spamfilter.store.ledger.tables import all_tables
 
+_APPLICATION_ID_BYTES = slice(68, 72)
+"""In the header of an SQLite file."""
+
 
 class _BackupFile(LedgerFile):
     def _connect_to_file(self) -> sqlite3.Connection:
@@ -32,8 +35,8 @@ class Backup(Ledger):
 
 def is_backup(path: Path) -> bool:
     with path.open("rb") as file:
-        header = file.read(72)
-    return header.startswith(b"SQLite format 3\0") and header[68:] == APPLICATION_ID.to_bytes(4)
+        header = file.read(_APPLICATION_ID_BYTES.stop)
+    return header.startswith(b"SQLite format 3\0") and header[_APPLICATION_ID_BYTES] == APPLICATION_ID.to_bytes(4)
 
 
 def write_backup(ledger: Ledger, path: Path) -> None:
@@ -64,8 +67,7 @@ def restore_backup(ledger: Ledger, backup: Backup) -> Path | None:
     except DamagedError:
         kept = set_aside_damaged(ledger)
     with backup.transaction(), ledger.transaction(write=True):
-        newest = ledger.change(ledger.one("SELECT max(number) FROM changes") or 0)
-        if newest and not backup.has_change(newest.number, newest.nonce):
+        if _holds_more(ledger, backup):
             kept = keep_aside(ledger.path)
         for table in (table for table in all_tables() if table.name not in UNRESTORED_TABLES):
             ledger.all(f"DELETE FROM {table.name}")
@@ -73,6 +75,17 @@ def restore_backup(ledger: Ledger, backup: Backup) -> Path | None:
                 ledger.each(table.insertion, backup.stream(table.selection))
         ledger.database.sum_anew()
     return kept
+
+
+def _holds_more(ledger: Ledger, backup: Backup) -> bool:
+    """Some edits are no numbered change, such as a user's new name. They show in the checksums."""
+    newest, backups_newest = (one.one("SELECT max(number) FROM changes") or 0 for one in (ledger, backup))
+    if not (change := ledger.change(newest)):
+        return False
+    if not backup.has_change(change.number, change.nonce):
+        return True
+    own, saved = (set(one.all("SELECT name, total FROM checksums WHERE total")) for one in (ledger, backup))
+    return newest == backups_newest and any(name not in UNRESTORED_TABLES for name, _ in own ^ saved)
 
 
 def keep_aside(path: Path) -> Path:

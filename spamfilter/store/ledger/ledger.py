@@ -11,13 +11,17 @@ from pathlib import Path
 
 from spamfilter.judging.lessons import FOLDER, Lesson
 from spamfilter.labels import HAM, SPAM
-from spamfilter.store.database import AMONG, LISTED, listed
+from spamfilter.store.database import AMONG, BEYOND_ANY_ROW, LISTED, listed
 from spamfilter.store.ledger.file import LedgerFile
-from spamfilter.store.ledger.records import SITE, Change, Fit, Move, State
+from spamfilter.store.ledger.records import LESSON_COLUMNS, SITE, Change, Fit, Move, State
 from spamfilter.store.packing import ExcerptRow
 
-_CHANGE = f"SELECT {', '.join(Change._fields)} FROM changes"
-_LESSON = f"SELECT {', '.join(Lesson._fields)} FROM lessons"
+SELECT_CHANGES = f"SELECT {', '.join(Change._fields)} FROM changes"
+IS_NEW_MARK = """origin = 'mark' AND NOT EXISTS (
+    SELECT 1 FROM lessons AS old INDEXED BY lessons_by_id WHERE old.until = new.since
+    AND (old.id, old.user, old.label, old.origin) = (new.id, new.user, new.label, new.origin))"""
+"""A condition on the lesson `new`: it is a mark, and not an older one that was weighed anew."""
+_LESSON = f"SELECT {LESSON_COLUMNS} FROM lessons"
 _LESSON_BY_ID = f"{_LESSON} INDEXED BY lessons_by_id"
 _MOVE = f"SELECT {', '.join(Move._fields)} FROM moves"
 _tally_key = attrgetter("user", "label", "origin", "counted")
@@ -54,7 +58,7 @@ class Ledger:
     def describe(self, change: int, summary: str) -> None:
         self.all("UPDATE changes SET summary = ? WHERE number = ?", summary, change)
 
-    def state(self, change: int = 1 << 62) -> State:
+    def state(self, change: int = BEYOND_ANY_ROW) -> State:
         """The state that a change left; by default, today's."""
         sql = "SELECT state FROM changes INDEXED BY changes_of_state WHERE state IS NOT NULL AND number <= ?"
         text = self.one(f"{sql} ORDER BY number DESC LIMIT 1", change)
@@ -71,15 +75,17 @@ class Ledger:
         return bool(self.all("SELECT 1 FROM changes WHERE number = ? AND nonce = ?", number, nonce))
 
     def change(self, number: int) -> Change | None:
-        return next(map(Change._make, self.all(f"{_CHANGE} WHERE number = ?", number)), None)
+        return next(map(Change._make, self.all(f"{SELECT_CHANGES} WHERE number = ?", number)), None)
 
     def changes(self, user: str, limit: int = -1) -> list[Change]:
         """Newest first."""
-        return list(map(Change._make, self.all(f"{_CHANGE} WHERE user = ? ORDER BY number DESC LIMIT ?", user, limit)))
+        return list(
+            map(Change._make, self.all(f"{SELECT_CHANGES} WHERE user = ? ORDER BY number DESC LIMIT ?", user, limit))
+        )
 
     def last_standing(self, user: str) -> Change | None:
         """The user's newest change that is not an undo and has not been undone."""
-        sql = f"{_CHANGE} WHERE user = ? AND undoes IS NULL AND undone_by IS NULL ORDER BY number DESC LIMIT 1"
+        sql = f"{SELECT_CHANGES} WHERE user = ? AND undoes IS NULL AND undone_by IS NULL ORDER BY number DESC LIMIT 1"
         return next(map(Change._make, self.all(sql, user)), None)
 
     def head(self, user: str) -> tuple[int, str]:
@@ -113,10 +119,7 @@ class Ledger:
 
     def marked_in(self, change: Change) -> list[str]:
         """The messages that a change marked, without those that it only weighed anew."""
-        unchanged = """SELECT 1 FROM lessons AS old INDEXED BY lessons_by_id WHERE old.until = new.since
-            AND (old.id, old.user, old.label, old.origin) = (new.id, new.user, new.label, new.origin)"""
-        sql = f"""SELECT id FROM lessons AS new
-            WHERE user = ? AND since = ? AND origin = 'mark' AND NOT EXISTS ({unchanged})"""
+        sql = f"SELECT id FROM lessons AS new WHERE user = ? AND since = ? AND {IS_NEW_MARK}"
         return [id for (id,) in self.all(sql, change.user, change.number)]
 
     def edits_after(self, change: int) -> tuple[list[Lesson], list[Lesson]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from spamfilter.store.database import AMONG, listed
-from spamfilter.store.ledger.ledger import Ledger
+from spamfilter.store.ledger.ledger import IS_NEW_MARK, Ledger
 from spamfilter.store.ledger.records import Move
 
 UNADOPTED = 0
@@ -131,10 +131,7 @@ def _standing_in_junk(ledger: Ledger, user: str, condition: str, *values: object
 
 def change_of_mark(ledger: Ledger, user: str, id: str) -> int | None:
     """The change that last put a mark on a message, rather than only weighed it anew."""
-    before = """SELECT 1 FROM lessons AS old INDEXED BY lessons_by_id WHERE old.until = new.since
-        AND (old.id, old.user, old.label, old.origin) = (new.id, new.user, new.label, new.origin)"""
-    sql = f"""SELECT max(since) FROM lessons AS new INDEXED BY lessons_by_id
-        WHERE id = ? AND user = ? AND origin = 'mark' AND NOT EXISTS ({before})"""
+    sql = f"SELECT max(since) FROM lessons AS new INDEXED BY lessons_by_id WHERE id = ? AND user = ? AND {IS_NEW_MARK}"
     change: int | None = ledger.one(sql, id, user)
     return change
 

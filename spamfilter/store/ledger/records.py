@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from spamfilter.judging.lessons import Lesson
+
 SITE = ""
 """The user whose lessons everyone shares."""
+LESSON_COLUMNS = ", ".join(Lesson._fields)
 
 
 class Fit(NamedTuple):
@@ -46,7 +49,7 @@ class Change(NamedTuple):
     time: int
     user: str
     kind: str
-    """train, mark, share, move, forget, undo, rebuild or settings."""
+    """train, mark, share, sender, move, forget, undo, rebuild or settings."""
     summary: str
     """Never text from mail, which `forget` must be able to erase."""
     undoes: int | None

@@ -9,6 +9,7 @@ from spamfilter.judging.lessons import MARK, SHARED, Lesson
 from spamfilter.judging.origins import Origin
 from spamfilter.store.database import AMONG
 from spamfilter.store.ledger.ledger import Ledger
+from spamfilter.store.ledger.records import LESSON_COLUMNS
 
 _FILED_PAIRS = 6
 """Near copies share at least 60% of their rare pairs, so one in 250 has none of these."""
@@ -22,7 +23,7 @@ _IN_ORDER = "AND until IS NULL ORDER BY time DESC, id DESC LIMIT ?2 OFFSET ?3"
 
 def newest_lessons(ledger: Ledger, user: str, origin: str, limit: int) -> list[Lesson]:
     """The user's marks, or the site's shared lessons, oldest first."""
-    rows = ledger.all(f"SELECT {', '.join(Lesson._fields)} FROM lessons {_NEWEST[origin]} {_IN_ORDER}", user, limit, 0)
+    rows = ledger.all(f"SELECT {LESSON_COLUMNS} FROM lessons {_NEWEST[origin]} {_IN_ORDER}", user, limit, 0)
     return list(map(Lesson._make, reversed(rows)))
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from spamfilter.judging.lessons import Lesson
 from spamfilter.store.ledger.ledger import Ledger
 from spamfilter.store.ledger.moves import MoveRow, standing
-from spamfilter.store.ledger.records import SITE, Move
+from spamfilter.store.ledger.records import LESSON_COLUMNS, SITE, Move
 
 
 def doubted_lessons(ledger: Ledger, user: str, limit: int | None) -> list[Lesson]:
     """The user's lessons from folders, those that are set aside first, and then the least believed when learned."""
-    sql = f"""SELECT {", ".join(Lesson._fields)} FROM lessons WHERE user = ? AND until IS NULL AND origin = 'folder'
+    sql = f"""SELECT {LESSON_COLUMNS} FROM lessons WHERE user = ? AND until IS NULL AND origin = 'folder'
         ORDER BY counted, iif(label = 'spam', held_out, -held_out) LIMIT ?"""
     return list(map(Lesson._make, ledger.all(sql, user, limit or -1)))
 

@@ -9,8 +9,8 @@ from spamfilter.judging.origins import AUTHENTICATED, Origin
 from spamfilter.judging.senders import Record, SenderRule
 from spamfilter.store.database import AMONG, listed
 from spamfilter.store.ledger.ledger import Ledger
-from spamfilter.store.ledger.records import SITE
-from spamfilter.store.packing import unpack
+from spamfilter.store.ledger.records import LESSON_COLUMNS, SITE
+from spamfilter.store.packing import unpack_by_id
 from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.senders import address_key, site
 
@@ -41,6 +41,11 @@ def rules_in_force(ledger: Ledger, user: str, among: Sequence[str] | None = None
     return [rule for rule in newest.values() if rule.rule != NO_RULE]
 
 
+def ruled_on(ledger: Ledger, change: int) -> list[str]:
+    """The address or domain whose rule a change set, if it set one."""
+    return [who for (who,) in ledger.all("SELECT who FROM sender_rules WHERE change = ?", change)]
+
+
 def add_accepted(ledger: Ledger, user: str, senders: Iterable[str]) -> None:
     rows = ((user, address_key(sender)) for sender in senders)
     ledger.each("INSERT OR IGNORE INTO accepted_senders VALUES (NULL, ?, ?)", rows)
@@ -48,9 +53,7 @@ def add_accepted(ledger: Ledger, user: str, senders: Iterable[str]) -> None:
 
 def kept_excerpts(ledger: Ledger, ids: Sequence[str]) -> list[Excerpt]:
     """`EMPTY` for a message that the ledger lacks."""
-    packed = ledger.packed(ids)
-    found = dict(zip(packed, unpack(packed.values()), strict=True))
-    return [found.get(id, Excerpt.EMPTY) for id in ids]
+    return unpack_by_id(ids, ledger.packed(ids))
 
 
 class LedgerHistory:
@@ -103,7 +106,7 @@ class LedgerHistory:
         return self._senders_asked <= _WORTH_LISTING or sender in self._rescued
 
     def lessons_from(self, sender: str) -> Sequence[Lesson]:
-        sql = f"SELECT {', '.join(Lesson._fields)} FROM {_LEARNED} AND site = ?3 AND sender = ?4"
+        sql = f"SELECT {LESSON_COLUMNS} FROM {_LEARNED} AND site = ?3 AND sender = ?4"
         lessons = map(Lesson._make, self._ledger.all(sql, self._user, self._change, site(sender), sender))
         own_last = sorted(lessons, key=lambda lesson: lesson.user != SITE)
         return list({lesson.id: lesson for lesson in own_last}.values())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from spamfilter.store.database import LISTED, DamagedError, Database, listed
+from spamfilter.store.database import BEYOND_ANY_ROW, LISTED, DamagedError, Database, listed
 
 
 class WaitingMark(NamedTuple):
@@ -52,7 +52,7 @@ class Outbox(Database):
     def batches(self) -> Iterator[tuple[int, str]]:
         """The last mark and the name of each batch that has been sent, newest first."""
         sql = "SELECT serial, batch FROM marks WHERE batch IS NOT NULL AND serial < ? AND batch != ?"
-        serial, batch = 1 << 62, ""
+        serial, batch = BEYOND_ANY_ROW, ""
         while rows := self.all(f"{sql} ORDER BY serial DESC LIMIT 1", serial, batch):
             serial, batch = rows[0]
             yield serial, batch

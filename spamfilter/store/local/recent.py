@@ -8,8 +8,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from spamfilter.errors import SpamfilterError
+from spamfilter.judging.twins import may_have_twin, twin_id
 from spamfilter.store.database import LISTED, DamagedError, Database, listed
 from spamfilter.store.migration import Steps
+from spamfilter.store.packing import unpack
 from spamfilter.store.user_rows import delete_rows, lowering_names, move_rows
 
 MAX_SIGHTINGS = 500_000
@@ -131,6 +134,7 @@ class Recent(Database):
                 if ids is None:
                     ids = self.kept_ids(user)
                     had_seen = delete_rows(self.all, user)
+                ids = {*ids, *self._learned_as_twins(ids)}
                 for table in "sightings", "texts", "flagged", "recipients":
                     sql = f"DELETE FROM {table} WHERE ? IN ('', user) AND {LISTED} RETURNING 1"
                     had_seen |= bool(self.all(sql, user, listed(ids)))
@@ -169,7 +173,9 @@ class Recent(Database):
         with self.recording():
             self.each("REPLACE INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", sightings)
             self.each("REPLACE INTO texts VALUES (?, ?, ?, ?)", ((id, user, *rest) for id, *rest, _ in texts))
-            self.each("INSERT OR IGNORE INTO excerpts VALUES (?, ?)", ((text[0], text[-1]) for text in texts))
+            # The text goes with the newest sighting, which may be of a twin.
+            sql = "INSERT INTO excerpts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET packed = ?2 WHERE packed != ?2"
+            self.each(sql, ((id, packed) for id, *_, packed in texts))
 
     def _expire(self) -> None:
         young = "SELECT rowid FROM sightings WHERE time > ? ORDER BY rowid LIMIT 1"
@@ -183,6 +189,13 @@ class Recent(Database):
         oldest = "SELECT rowid FROM texts ORDER BY rowid LIMIT ?"
         dropped += self.all(f"DELETE FROM texts WHERE rowid IN ({oldest}) RETURNING id", surplus)
         self._drop_unused_excerpts([id for (id,) in dropped])
+
+    def _learned_as_twins(self, lesson_ids: Collection[str]) -> Iterator[str]:
+        """The ids of the texts here that the ledger would keep under one of these others."""
+        for id, packed in self.all("SELECT id, packed FROM excerpts"):
+            with suppress(SpamfilterError):
+                if may_have_twin(excerpt := unpack([packed])[0]) and twin_id(id, excerpt) in lesson_ids:
+                    yield id
 
     def _drop_unused_excerpts(self, ids: Collection[str]) -> None:
         unused = "NOT EXISTS (SELECT 1 FROM texts WHERE texts.id = excerpts.id)"

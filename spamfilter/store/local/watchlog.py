@@ -4,10 +4,11 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import ClassVar
 
+from spamfilter.errors import SpamfilterError
 from spamfilter.store.database import AMONG, Database, listed
 from spamfilter.store.ledger.moves import OUTLIVED, MoveRow
 from spamfilter.store.ledger.records import Move
@@ -91,6 +92,16 @@ class Watchlog(Database):
         sql = "REPLACE INTO rescued VALUES (?, ?)" if rescued else "DELETE FROM rescued WHERE user = ? AND id = ?"
         with self.transaction(write=True):
             self.each(sql, ((user, id) for id in ids))
+
+    def start_anew(self) -> None:
+        """Forget all but what the users have rescued."""
+        rescued = []
+        with suppress(SpamfilterError):
+            rescued = self.all("SELECT user, id FROM rescued")
+        self.discard()
+        if rescued:
+            with self.transaction(write=True):
+                self.each("INSERT INTO rescued VALUES (?, ?)", rescued)
 
     def copy_moves(self, moves: Iterable[Move]) -> None:
         now, sql = int(time.time()), f"INSERT INTO own_moves VALUES (?{', ?' * len(Move._fields)})"

@@ -30,6 +30,8 @@ MAX_BACKLOG = 4 * MERGE_AFTER
 _MAX_SPARSE = 1000
 """Sorting the tokens of more messages takes more memory than a whole table."""
 _BATCH = 64
+_MAX_FOLDER_COUNTS, _FEWEST_FOLDER_BITS, _MOST_FOLDER_BITS = 1 << 24, 18, 20
+"""The sorter's table has a column for each folder. With many, its hash narrows to keep it near the model's size."""
 
 
 class TableLayout(NamedTuple):
@@ -58,7 +60,8 @@ def current_layouts(ledger: Ledger) -> list[TableLayout]:
     folders = tuple(label for label in ledger.labels() if label != SPAM)
     if set(folders) <= {HAM}:
         return [spam_layout(state)]
-    bits = min(state.fit.bits, 20 if len(folders) <= 16 else 19 if len(folders) <= 32 else 18)
+    bits_that_fit = (_MAX_FOLDER_COUNTS // len(folders)).bit_length() - 1
+    bits = min(state.fit.bits, max(min(bits_that_fit, _MOST_FOLDER_BITS), _FEWEST_FOLDER_BITS))
     return [spam_layout(state), TableLayout("folders", bits, folders, state.stem, partial(folder_weights, folders))]
 
 

@@ -35,6 +35,8 @@ _MAX_KEPT_LESSONS = 8000
 """Their lessons together. Each takes about 8 KB."""
 _LESSONS_IN_MEMORY = 2000
 """A user with more takes no more memory: the rest is in a mapped file."""
+_MAX_DELTAS = 2
+"""On the site's table. Every token is looked up in each."""
 
 
 class _Kept(NamedTuple):
@@ -244,7 +246,7 @@ class Models:
         for shelf in self._users.values():  # Or idle users would keep old snapshots mapped.
             shelf.values.pop("judge", None)
         ledger, old = self._ledger, self._site.get(layout.name)
-        is_usable = old is not None and old.version == layout.prefix and len(old.value.deltas) < 2
+        is_usable = old is not None and old.version == layout.prefix and len(old.value.deltas) < _MAX_DELTAS
         if old and is_usable and derived.is_close_behind(ledger, *old.moment.site):
             backlog = derived.backlog_after(ledger, layout, old.value, old.moment.number)
         else:

@@ -81,7 +81,7 @@ def test_mail_kept_unread_or_read_and_deleted_makes_its_sender_known(untrained, 
     before = lessons(untrained)
     user.add(folder, [from_shop(1)], flags, days_ago=4)
     once(user)
-    assert untrained.store.models.judge("").senders.is_known(untrained.classify(from_shop(2)).excerpt)
+    assert untrained.store.models.judge("").senders.standing(untrained.classify(from_shop(2)).excerpt) == "known sender"
     assert lessons(untrained) == before
 
 

@@ -7,7 +7,7 @@ import pytest
 from spamfilter import Filter
 from spamfilter.errors import SpamfilterError
 from spamfilter.store.ledger.tables import all_tables
-from tests.mail import examples, rows, write_mbox
+from tests.mail import examples, hams, rows, write_mbox
 from tests.store.probes import PROBES, execute, overwrite, scores
 
 
@@ -123,3 +123,20 @@ def test_a_bad_backup_changes_nothing(trained, db, backup, harm, cause):
     with pytest.raises(SpamfilterError, match=cause):
         trained.restore(backup)
     assert scores(db) == expected
+
+
+def test_restore_keeps_a_ledger_whose_only_news_is_a_users_name(db, tmp_path):
+    with Filter(db) as filter:
+        filter.for_user("ann").mark("ham", hams(1)[0])
+        filter.mark("ham", hams(1, 1)[0])
+        filter.backup(tmp_path / "backup")
+        assert filter.restore(tmp_path / "backup") is None
+        filter.rename_user("ann", "anna")
+        assert filter.restore(tmp_path / "backup").exists()
+
+
+def test_restore_remembers_what_the_user_has_rescued(db, backup):
+    with Filter(db) as filter:
+        filter.store.watchlog.set_rescued("", ["abc"], True)
+        filter.restore(backup)
+        assert filter.store.watchlog.rescued("", ["abc", "def"]) == {"abc"}
