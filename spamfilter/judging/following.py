@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamfilter.judging.lessons import SHARED, Lesson
 from spamfilter.judging.near_copies import CANDIDATE, Comparison, Outline, Phrasing, compare, phrasings
-from spamfilter.judging.origins import AUTHENTICATED, Origin
+from spamfilter.judging.origins import AUTHENTICATED, Origin, linked_sites, owner_of
 from spamfilter.judging.scorer import Resemblance, Scorer
 from spamfilter.judging.senders import SenderHistory, Senders
 from spamfilter.labels import SPAM
@@ -13,6 +13,8 @@ from spamfilter.text.excerpt import Excerpt
 
 MAX_COMPARED = 8
 """A message is compared in full with at most this many marks, the likest by their sketches."""
+FEW_PAIRS = 25
+"""Strangers may write the same text of so few word pairs."""
 _NEARLY_ALL = 0.9
 _MAX_KEPT = 2000
 
@@ -77,6 +79,8 @@ class Following(NamedTuple):
         candidates.sort(key=lambda one: (one[0].lesson.origin == SHARED, not outline.has_subject_of(one[2].outline)))
         (phrasing,) = phrasings([excerpt], self.scorer.stem)
         for mark, marked, original in candidates[:MAX_COMPARED]:
+            if mark.lesson.origin == SHARED and _may_be_chance((marked, original), excerpt):
+                continue
             if self._carries(mark.lesson.label == SPAM, (marked, original), (excerpt, phrasing)):
                 return mark
         return None
@@ -131,6 +135,14 @@ class Following(NamedTuple):
             return True
         names_its_site = forged.site != real.site and spam.mentions(real.site)
         return forged.sender != real.sender and (names_its_site or self.senders.has_good_mail(real))
+
+
+def _may_be_chance(reported: Text, other: Excerpt) -> bool:
+    """Whether nothing but a sentence or two ties them, such as "Please see the attached invoice"."""
+    marked, phrasing = reported
+    if len(phrasing.distinct) > FEW_PAIRS or owner_of(marked.fact("sender")) == owner_of(other.fact("sender")):
+        return False
+    return linked_sites(marked).isdisjoint(linked_sites(other))
 
 
 def _is_worth_comparing(resemblance: Resemblance) -> bool:

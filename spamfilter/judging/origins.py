@@ -68,7 +68,16 @@ def stays_home(excerpt: Excerpt, home: str) -> bool:
     """Whether its links, and replies to it, all go to that site."""
     traits = excerpt.sections.traits
     leads_away = "replies-go-elsewhere" in traits or "link-shows-another-site" in traits
-    return not leads_away and all(site(host.lower()) == home for host in _LINK_HOST.findall(traits))
+    return not leads_away and linked_sites(excerpt) <= {home}
+
+
+def linked_sites(excerpt: Excerpt) -> set[str]:
+    return {site(host.lower()) for host in _LINK_HOST.findall(excerpt.sections.traits)}
+
+
+def owner_of(sender: str) -> str:
+    """Who answers for an address: its site or, where anyone can have one there, it alone."""
+    return sender if is_provider(site(sender)) else site(sender)
 
 
 def _proof(excerpt: Excerpt) -> int:

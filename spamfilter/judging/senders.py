@@ -85,9 +85,7 @@ class Senders:
         """The user's own before the site's, and the narrowest first. Only authenticated mail is allowed."""
         if not self._history.has_rules() or not (sender := excerpt.fact("sender")) or sender == self._stranger:
             return None
-        labels = host_of(sender).split(".")
-        hosts = [".".join(labels[start:]) for start in range(len(labels))]
-        rules = self._history.rules([f"{sender.rpartition('@')[0]}@{hosts[0]}", *hosts])
+        rules = self._history.rules(names_for(sender))
         for rule in sorted(rules, key=lambda rule: (not rule.user, -len(rule.who))):
             if rule.rule == BLOCK or self.proof(Origin.of(excerpt)) == AUTHENTICATED:
                 return rule
@@ -200,6 +198,13 @@ class Senders:
         if any(record.origin.speaks_for_site and not record.is_spam for record in records):
             return KNOWN
         return CONSISTENT if origin.speaks_for_site and stays_home(excerpt, origin.site) else None
+
+
+def names_for(sender: str) -> list[str]:
+    """All that a rule may call it by: the address, its host, and each domain above that."""
+    labels = host_of(sender).split(".")
+    hosts = [".".join(labels[start:]) for start in range(len(labels))]
+    return [f"{sender.rpartition('@')[0]}@{hosts[0]}", *hosts]
 
 
 def _as_named_today(server: str) -> str:

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 from spamfilter.engine.learning.budget import MIN_BUDGET, make_room
-from spamfilter.engine.learning.sharing import recount
+from spamfilter.engine.learning.sharing import recount_shared
 from spamfilter.engine.learning.teaching import refit
 from spamfilter.engine.learning.training import Recipe
 from spamfilter.errors import UsageError
 from spamfilter.judging.calibration import STRICTNESS
-from spamfilter.judging.lessons import FOLDER, SHARED
+from spamfilter.judging.lessons import FOLDER
 from spamfilter.store.ledger.records import SITE
-from spamfilter.store.ledger.reports import newest_labels
 from spamfilter.store.ledger.users import own_strictness, set_own_strictness
 from spamfilter.store.store import Store
 from spamfilter.text.authentication import server_name
@@ -73,8 +72,7 @@ def configure(store: Store, user: str, settings: Settings) -> None:
             retired = len(make_room(ledger, SITE, change, {}, FOLDER))
             ledger.describe(change, f"set {' and '.join(changed)}" + f"; retired {retired:,}" * bool(retired))
     if share_after is not None:
-        with store.change(SITE, "share"):
-            recount(store, SITE, newest_labels(ledger, SITE, SHARED))
+        recount_shared(store)
     if keep_excerpts is False and store.recent.path.exists():
         store.recent.erase_delivered_texts()
 

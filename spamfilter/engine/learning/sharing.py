@@ -18,7 +18,7 @@ from spamfilter.judging.origins import Origin
 from spamfilter.judging.panel import spam_wins
 from spamfilter.labels import HAM, SPAM
 from spamfilter.store.ledger.records import SITE
-from spamfilter.store.ledger.reports import reports_like, site_lessons_like, undone_shares, valuing_users
+from spamfilter.store.ledger.reports import newest_labels, reports_like, site_lessons_like, undone_shares, valuing_users
 from spamfilter.store.local.deliveries import recipients_of
 from spamfilter.store.store import Store
 from spamfilter.text.excerpt import Excerpt
@@ -63,6 +63,12 @@ def recount(store: Store, user: str, ids: Iterable[str]) -> None:
     for start in range(0, len(ids), BATCH):
         some = ids[start : start + BATCH]
         reconsider(store, user, dict(zip(some, store.excerpts(some), strict=True)))
+
+
+def recount_shared(store: Store) -> None:
+    """After a change by the admin that may speak against what is shared."""
+    with store.change(SITE, "share"):
+        recount(store, SITE, newest_labels(store.ledger, SITE, SHARED))
 
 
 def reconsider(store: Store, user: str, excerpts: Mapping[str, Excerpt]) -> None:

@@ -11,6 +11,7 @@ from stringzilla import find
 from spamfilter.bayes.rows import Rows
 from spamfilter.engine.kinds import of_the_stores_kind
 from spamfilter.engine.learning.budget import make_room
+from spamfilter.engine.learning.sharing import recount_shared
 from spamfilter.engine.learning.spool import Spool
 from spamfilter.engine.learning.teaching import teach
 from spamfilter.engine.workers import batched, spread
@@ -96,6 +97,8 @@ def train(store: Store, user: str, mails: Iterable[Mail], recipe: Recipe, worker
             learned = dict(Counter(labels.values()))
             summary = ", ".join(f"{count:,} {label}" for label, count in learned.items()) or "nothing"
             ledger.describe(change, f"learned {summary}" + f"; retired {len(retired):,}" * bool(retired))
+    if not user and learned.keys() - {SPAM}:
+        recount_shared(store)
     return Training(change, learned, dict(skipped))
 
 

@@ -58,6 +58,8 @@ def undo_since(store: Store, user: str, time: float, workers: int | None) -> Rol
     turned: dict[int, Change] = {}
     for change in takewhile(lambda change: change.time >= int(time), newest_first(ledger, user)):
         original = originals[change.number]
+        if change.kind == "share":  # It follows the users' marks, which stand.
+            continue
         if not turned.pop(original.number, None):  # Two turns cancel out.
             turned[original.number] = original
     kept = [original for original in turned.values() if original.kind == "forget" or original.expired]
@@ -103,10 +105,11 @@ def _bring_back_cleared(store: Store, user: str, original: Change, undo: int) ->
     ledger = store.ledger
     if original.kind not in ("mark", "sender") or not has_moved(ledger, user):
         return 0
+    from spamfilter.engine.moves.clearing import harmed_by_marks
     from spamfilter.engine.moves.returning import bring_back_from
 
-    marked = (excerpt.fact("sender") for excerpt in store.excerpts(ledger.marked_in(original)))
-    return bring_back_from(store, user, [*marked, *ruled_on(ledger, original.number)], original.time, undo)
+    senders = harmed_by_marks(store.excerpts(ledger.marked_in(original))).union(ruled_on(ledger, original.number))
+    return bring_back_from(store, user, senders, original.time, undo)
 
 
 def _put_mail_in_place(store: Store, user: str, target: Change) -> int:
@@ -146,6 +149,9 @@ def _undoable(store: Store, user: str, number: int | None) -> Change:
 def _next_to_undo(store: Store, user: str) -> Change | None:
     """A `forget` stops a plain `undo`, which was probably meant for it, until the user has undone something older."""
     last = store.ledger.last_standing(user)
+    if last and last.kind == "share" and not store.ledger.edits(last, 1)[1]:  # It would share what too few report.
+        own = (one for one in newest_first(store.ledger, user) if one.kind != "share")
+        last = next((one for one in own if not one.undoes and not one.undone_by), None)
     if last is None or last.kind != "forget":
         return last
     reached = last.number

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spamfilter.engine.finding import Found
 from spamfilter.engine.moves.fingerprints import FIELDS, fingerprints_of, sender_key
 from spamfilter.engine.moves.locating import places_now
-from spamfilter.engine.moves.marked import not_marked_as_spam
+from spamfilter.engine.moves.marked import sparing_good_mail
 from spamfilter.engine.moves.moving import Folders, carry_out, grouped, holding
 from spamfilter.engine.moves.returning import bring_back, cleared_by
 from spamfilter.judging.verdicts import Judgement
@@ -65,7 +65,7 @@ def permitted(
         if not delivered_anew:
             returned |= _taken_out_of_junk(store, user, folders[origin], group)
         allowed += [move for move in group if move.id not in returned]
-    return _sparing_good_mail(store, user, folders, allowed)
+    return sparing_good_mail(store, user, folders, allowed)
 
 
 def follow_mark(store: Store, user: str, change: int | None, label: str, messages: Sequence[Found], file: bool) -> int:
@@ -87,7 +87,7 @@ def file_with_mark(store: Store, user: str, change: int | None, label: str, judg
     """Put messages, each from the place in its `mail`, where a mark's label belongs."""
     folders = Folders(store)
     plans = list(filter(None, (_plan(user, folders, judgement, label) for judgement in judgements)))
-    return len(carry_out(store, user, folders, _sparing_good_mail(store, user, folders, plans), change))
+    return len(carry_out(store, user, folders, sparing_good_mail(store, user, folders, plans), change))
 
 
 def _judged_in_place(store: Store, user: str, messages: Sequence[Found]) -> list[Judgement]:
@@ -96,17 +96,6 @@ def _judged_in_place(store: Store, user: str, messages: Sequence[Found]) -> list
     places = places_now(store.ledger, user, {id: [one.mail for one in group] for id, group in copies.items()})
     judgements = store.models.judge(user).judge(list(copies), [group[0].excerpt for group in copies.values()])
     return [judgement._replace(mail=mail) for judgement in judgements for mail in places[judgement.id]]
-
-
-def _sparing_good_mail(store: Store, user: str, folders: Folders, moves: Sequence[Move]) -> list[Move]:
-    """Mail that the user has rescued, answered or flagged goes to Junk only if it is itself marked as spam."""
-    to_junk, spared = [move for move in moves if move.is_junk], set[Move]()
-    rescued = store.watchlog.rescued(user, (move.id for move in to_junk))
-    for origin, group in grouped(to_junk, lambda move: move.origin).items():
-        valued = set(folders[origin].find("valued", among=[move.origin_key for move in group]))
-        good = {move: move.origin_key for move in group if move.id in rescued or move.origin_key in valued}
-        spared.update(not_marked_as_spam(store, user, folders[origin], good))
-    return [move for move in moves if move not in spared]
 
 
 def _taken_out_of_junk(store: Store, user: str, folder: Folder, moves: Sequence[Move]) -> set[str]:

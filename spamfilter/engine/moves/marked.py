@@ -1,13 +1,25 @@
-"""Whether moves are of mail that is itself marked as spam. The id alone does not tell twins apart."""
+"""Which moves overrule the user, unless the mail is itself marked as spam. The id alone does not tell twins apart."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from spamfilter.engine.finding import read
+from spamfilter.engine.moves.moving import Folders, grouped
 from spamfilter.judging.twins import may_have_twin
 from spamfilter.labels import SPAM
 from spamfilter.mailboxes.base import Folder
 from spamfilter.store.ledger.records import Move
 from spamfilter.store.store import Store
+
+
+def sparing_good_mail(store: Store, user: str, folders: Folders, moves: Sequence[Move]) -> list[Move]:
+    """Mail that the user has rescued, answered or flagged goes to Junk only if it is itself marked as spam."""
+    to_junk, spared = [move for move in moves if move.is_junk], set[Move]()
+    rescued = store.watchlog.rescued(user, (move.id for move in to_junk))
+    for origin, group in grouped(to_junk, lambda move: move.origin).items():
+        valued = set(folders[origin].find("valued", among=[move.origin_key for move in group]))
+        good = {move: move.origin_key for move in group if move.id in rescued or move.origin_key in valued}
+        spared.update(not_marked_as_spam(store, user, folders[origin], good))
+    return [move for move in moves if move not in spared]
 
 
 def not_marked_as_spam(store: Store, user: str, folder: Folder, keys: Mapping[Move, str]) -> list[Move]:

@@ -1,23 +1,22 @@
 """Bringing mail back: when a move is undone, a mark is taken back, or a sender turns out to be good."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from spamfilter.engine.finding import Found
+from spamfilter.engine.moves.clearing import SENDERS_MAIL_RETURNS_FOR, harmed_by_marks, no_longer_spam
 from spamfilter.engine.moves.fingerprints import sender_keys_like
 from spamfilter.engine.moves.locating import still_there
-from spamfilter.engine.moves.marked import not_marked_as_spam
+from spamfilter.engine.moves.marked import not_marked_as_spam, sparing_good_mail
 from spamfilter.engine.moves.moving import Folders, carry_out, grouped, holding
 from spamfilter.errors import SpamfilterError
+from spamfilter.judging.lessons import MARK, Lesson
 from spamfilter.labels import SPAM
 from spamfilter.store.ledger import moves as record
 from spamfilter.store.ledger.moves import MoveRow
 from spamfilter.store.ledger.records import Change, Move
+from spamfilter.store.ledger.undoing import versions
 from spamfilter.store.store import Store
-from spamfilter.text.senders import site
-
-SENDERS_MAIL_RETURNS_FOR = 90 * 86400
-"""Seconds. Providers have emptied Junk by then."""
 
 PlaceFor = Callable[[MoveRow], str]
 """The folder for a message that this move was the last to touch."""
@@ -34,6 +33,8 @@ def take_back(store: Store, user: str, original: Change, last_turn: Change, plac
         return place_for(row) if numbers.intersection(row.changes) else row.move.destination
 
     moves = [move for number in numbers for move in ledger.moves_in(number)]
+    if original.kind == "sender":  # It only ever brought mail back, which may be good for other reasons by now.
+        moves = []
     if elsewhere := [move for move in moves if _is_on_another_host(store, folders, move)]:
         raise SpamfilterError(
             f"Change {original.number} moved mail in {elsewhere[0].origin}, which is not on this host."
@@ -54,21 +55,37 @@ def cleared_by(store: Store, user: str, marked: Sequence[Found]) -> list[MoveRow
     own = [row for row in rows if row.move.is_junk and row.move.id in ids]
     followers = record.followers_of(ledger, user, {judge.lesson_id(one.id, one.excerpt) for one in marked})
     senders = {key for message in marked for key in sender_keys_like(message.excerpt)}
-    return own + followers + record.junked_from(ledger, user, senders, time.time() - SENDERS_MAIL_RETURNS_FOR)
+    theirs = record.junked_from(ledger, user, senders, time.time() - SENDERS_MAIL_RETURNS_FOR)
+    spam_marks = [one.lesson for one in versions(ledger, user, ids) if _is_spam_mark(one.lesson)]
+    if spam_marks:
+        first_made = min(mark.time for mark in spam_marks)
+        harmed = harmed_by_marks(one.excerpt for one in marked)
+        theirs += no_longer_spam(store, user, harmed, first_made, may_download=False)  # That may be another server.
+    return own + followers + theirs
 
 
-def bring_back_from(store: Store, user: str, senders: Iterable[str], since: float, change: int) -> int:
-    """After a change in favour of some addresses or domains: what we junked from their sites and is spam no longer."""
-    sites = set(map(site, filter(None, senders)))
-    since = max(since, time.time() - SENDERS_MAIL_RETURNS_FOR)
-    rows = [row for row in record.junked_since(store.ledger, user, since) if row.change != change] if sites else []
-    ids = [row.move.id for row in rows]
-    theirs = {id: one for id, one in zip(ids, store.excerpts(ids), strict=True) if site(one.fact("sender")) in sites}
-    if not theirs:
-        return 0
-    judgements = store.models.judge(user).judge(list(theirs), list(theirs.values()))
-    cleared = {one.id for one in judgements if one.verdict != SPAM}
-    return bring_back(store, user, Folders(store), (row for row in rows if row.move.id in cleared), change)
+def leave_to_watch(store: Store, user: str, rows: Sequence[MoveRow], change: int | None) -> None:
+    """Have each watched account reverse its own of these moves to Junk, in its next pass."""
+    for inbox in store.watchlog.progress(user):
+        log = store.watchlog.account(user, inbox)
+        folders = log.folders()
+        if cleared := {row.move.id: change for row in rows if row.move.origin in folders}:
+            with log.writing():
+                log.advance(cleared={**log.progress().cleared, **cleared})
+
+
+def bring_back_from(store: Store, user: str, senders: Collection[str], since: float, change: int) -> int:
+    """After a change in favour of some addresses or domains, which stands even if this fails."""
+    rows: list[MoveRow] = []
+    try:
+        rows = [row for row in no_longer_spam(store, user, senders, since, may_download=True) if row.change != change]
+        return bring_back(store, user, Folders(store), rows, change)
+    except SpamfilterError as error:
+        leave_to_watch(store, user, rows, change)
+        raise SpamfilterError(
+            f"Change {change} is saved, but mail that it clears is still in Junk. {error}"
+            " If `watch` does not bring it back, `moved` lists it for `mark ham`."
+        ) from error
 
 
 def bring_back(store: Store, user: str, folders: Folders, rows: Iterable[MoveRow], change: int | None) -> int:
@@ -119,7 +136,11 @@ def _move_on(store: Store, user: str, folders: Folders, rows: Sequence[MoveRow],
         move._replace(origin=here, origin_key=move.key or "", destination=there, key=None, is_junk=to_junk)
         for move in (row.move for row in still_there(store.ledger, folders[here], rows))
     ]
-    return len(carry_out(store, user, folders, moves, change))
+    return len(carry_out(store, user, folders, sparing_good_mail(store, user, folders, moves), change))
+
+
+def _is_spam_mark(lesson: Lesson) -> bool:
+    return (lesson.origin, lesson.label) == (MARK, SPAM)
 
 
 def _route(move: Move) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from spamfilter.engine.finding import Found, read
 from spamfilter.engine.learning.correcting import learn_marks, meant_label
 from spamfilter.engine.learning.training import Recipe, train
 from spamfilter.engine.moves.moving import Folders, grouped
-from spamfilter.engine.moves.returning import bring_back, cleared_by
+from spamfilter.engine.moves.returning import bring_back, cleared_by, leave_to_watch
 from spamfilter.engine.watching.account import WatchedAccount
 from spamfilter.engine.watching.events import LEARNED, NOTE, Event
 from spamfilter.engine.watching.inbox_filer import InboxFiler
@@ -76,13 +76,7 @@ class Drags:
 
     def _clear(self, rescued: Sequence[Found], change: int | None) -> None:
         """Tell each account what to bring back. To reach into another would be to wait for its lock and its server."""
-        moves = [row.move for row in cleared_by(self._store, self._user, rescued)]
-        for inbox in self._store.watchlog.progress(self._user):
-            log = self._store.watchlog.account(self._user, inbox)
-            folders = log.folders()
-            if cleared := {move.id: change for move in moves if move.origin in folders}:
-                with log.writing():
-                    log.advance(cleared={**log.progress().cleared, **cleared})
+        leave_to_watch(self._store, self._user, cleared_by(self._store, self._user, rescued), change)
 
     def _bring_back_cleared(self) -> Iterator[Event]:
         store, user, log = self._store, self._user, self._account.log

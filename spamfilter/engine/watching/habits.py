@@ -31,8 +31,8 @@ KEPT_FOR = 3 * DAY
 """Mail that is still there after a weekend was not just overlooked."""
 NEWEST = 5000
 """The most good mail, and the most spam, that is learned at once."""
-MAX_MISFILED_BY_PROVIDER = 2
-"""So few of a consistent sender's messages in Junk may be real codes. To learn one would end that sender's standing."""
+MAX_DAYS_MISFILED = 2
+"""A consistent sender's mail in Junk from so few days may be real codes. To learn one would end their standing."""
 _CHECKPOINT_EVERY = 2500
 _CHECK_ALLOWANCE_EVERY = 250
 
@@ -161,10 +161,9 @@ class Habits:
     def _is_from_known_sender(self, judge: Judge, excerpt: Excerpt, place: Place) -> bool:
         """Wider than the verdict's rule, as a lesson less does no harm: it need only be proven as well as before."""
         origin = Origin.of(excerpt)
-        if standing := judge.senders.standing(excerpt):
-            _, in_junk = self._log.count_from(place.sender)
-            if standing != CONSISTENT or in_junk <= MAX_MISFILED_BY_PROVIDER:
-                return True
+        standing = judge.senders.standing(excerpt)
+        if standing and (standing != CONSISTENT or self._log.days_junked(place.sender) <= MAX_DAYS_MISFILED):
+            return True
         if not origin.sender or origin.proof == FAILED:
             return False
         records = judge.history.records(origin.site, origin.sender)

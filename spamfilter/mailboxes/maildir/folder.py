@@ -27,7 +27,7 @@ from spamfilter.mailboxes.base import (
     Selection,
 )
 from spamfilter.mailboxes.files.local import LocalMailbox, natural, unreadable
-from spamfilter.mailboxes.maildir.listing import changed_at, list_messages, split_name, synced_uid
+from spamfilter.mailboxes.maildir.listing import changed_at, list_messages, split_name
 from spamfilter.text.mail import Mail
 
 if TYPE_CHECKING:
@@ -97,15 +97,10 @@ class Maildir(LocalMailbox, Folder):
                 yield Heading(mail.key, mail.content, arrivals[mail.key])
 
     def order_of_entry(self, keys: Sequence[str]) -> dict[str, tuple[int, ...]]:
-        """By when each file was last renamed. Among those renamed in one go, only a sync program's UID tells."""
+        from spamfilter.mailboxes.maildir.entry import ranks
+
         renamed = dict(self._for_each(keys, lambda place: os.stat(f"{self.source}/{place}").st_ctime_ns))
-        ranks: dict[str, tuple[int, ...]] = {}
-        goes = previous = 0
-        for key in sorted(renamed, key=renamed.__getitem__):
-            goes += renamed[key] - previous > _CLOCK_GRAIN_NS
-            previous = renamed[key]
-            ranks[key] = goes, synced_uid(self._places.get(key, ""))
-        return ranks
+        return ranks(Path(self.source), {key: self._places.get(key, "") for key in renamed}, renamed) if keys else {}
 
     def changes(self, cursor: str, known: Callable[[], Collection[str]]) -> Changes:
         present, old = self.keys(), set(known())

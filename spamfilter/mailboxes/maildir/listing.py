@@ -33,11 +33,6 @@ def split_name(name: str) -> tuple[str, str, str]:
     return unique, mark, flags
 
 
-def synced_uid(name: str) -> int:
-    """The number that mbsync or OfflineIMAP has put in a file's name, or else 0."""
-    return int(uid[1]) if (uid := re.search(r",U=(\d+)", name)) else 0
-
-
 def list_messages(path: str) -> dict[str, str]:
     """Key -> place, such as `cur/NAME`. A rename can hide a file from a listing, so one that raced is made again."""
     places: dict[str, str] = {}

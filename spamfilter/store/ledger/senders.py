@@ -9,7 +9,7 @@ from spamfilter.judging.origins import AUTHENTICATED, Origin
 from spamfilter.judging.senders import Record, SenderRule
 from spamfilter.store.database import AMONG, listed
 from spamfilter.store.ledger.ledger import Ledger
-from spamfilter.store.ledger.records import LESSON_COLUMNS, SITE
+from spamfilter.store.ledger.records import LESSON_COLUMNS, SITE, State
 from spamfilter.store.packing import unpack_by_id
 from spamfilter.text.excerpt import Excerpt
 from spamfilter.text.senders import address_key, site
@@ -25,6 +25,8 @@ _ORIGIN = ", ".join(Origin._fields)
 _LEARNED = """excerpts CROSS JOIN lessons INDEXED BY lessons_by_id USING (id)
     WHERE user IN ('', ?1) AND since <= ?2 AND (until IS NULL OR until > ?2)"""
 """The lessons of the site and of user ?1 that held after change ?2."""
+_DONATED_HAM = """user = '' AND origin = 'folder' AND label != 'spam'
+    AND EXISTS (SELECT 1 FROM donors WHERE donors.id = excerpts.id)"""
 
 
 def add_rule(ledger: Ledger, user: str, change: int, who: str, rule: str) -> None:
@@ -63,7 +65,9 @@ class LedgerHistory:
         self._ledger, self._user = ledger, user
         self._change: int = ledger.one("SELECT max(number) FROM changes") or 0
         self._has_rules = bool(ledger.all("SELECT 1 FROM sender_rules WHERE user IN ('', ?) LIMIT 1", user))
-        self._servers = ledger.state().server.replace(",", " ").split()
+        state = ledger.state()
+        self._servers = state.server.replace(",", " ").split()
+        self._quorum = state.share_after or State().share_after
         self._stamps: dict[str | None, Counter[str]] = {}
         self._records: dict[tuple[str, str | None], list[Record]] = {}
         self._senders_asked = 0
@@ -96,7 +100,10 @@ class LedgerHistory:
             self._make_room()
             alike = f"{_ORIGIN}, label = 'spam', origin, user"
             column, value = ("proof", AUTHENTICATED) if sender is None else ("sender", sender)
-            sql = f"SELECT {alike}, max(time) FROM {_LEARNED} AND site = ?3 AND {column} = ?4 GROUP BY {alike}"
+            theirs = f"{_LEARNED} AND site = ?3 AND {column} = ?4"
+            if self._has_donors and not self._donors_count(theirs, site, value):
+                theirs += f" AND NOT ({_DONATED_HAM})"
+            sql = f"SELECT {alike}, max(time) FROM {theirs} GROUP BY {alike}"
             rows, size = self._ledger.all(sql, self._user, self._change, site, value), len(Origin._fields)
             self._records[site, sender] = [Record(Origin._make(row[:size]), *row[size:]) for row in rows]
         return self._records[site, sender]
@@ -122,10 +129,20 @@ class LedgerHistory:
         return kept_excerpts(self._ledger, ids)
 
     @cached_property
+    def _has_donors(self) -> bool:
+        return bool(self._ledger.all("SELECT 1 FROM donors LIMIT 1"))
+
+    @cached_property
     def _rescued(self) -> set[str]:
         sql = """SELECT sender FROM lessons INDEXED BY lessons_marked CROSS JOIN excerpts USING (id)
             WHERE user IN ('', ?) AND origin = 'mark' AND until IS NULL AND label != 'spam'"""
         return {sender for (sender,) in self._ledger.all(sql, self._user)}
+
+    def _donors_count(self, theirs: str, *values: object) -> bool:
+        """Good mail from one user's folders vouches for its sender to that user alone, until several have some."""
+        sql = f"SELECT DISTINCT user FROM donors WHERE id IN (SELECT id FROM {theirs} AND {_DONATED_HAM})"
+        donors = {user for (user,) in self._ledger.all(sql, self._user, self._change, *values)}
+        return not donors or self._user in donors or len(donors) >= self._quorum
 
     def _make_room(self) -> None:
         """A server may keep one judge for months."""

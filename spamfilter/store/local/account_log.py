@@ -217,6 +217,13 @@ class AccountLog:
         counts = dict(self._database.all(sql, self._number, sender))
         return counts.get(0, 0), counts.get(1, 0)
 
+    def days_junked(self, sender: str) -> int:
+        """On how many different days the sender's mail in Junk arrived."""
+        sql = f"""SELECT count(DISTINCT CAST(arrival / 86400 AS INTEGER)) FROM {_FOLDERS_PLACES}
+            CROSS JOIN messages USING (account, fingerprint) WHERE account = ? AND sender = ? AND in_junk"""
+        days: int = self._database.one(sql, self._number, sender)
+        return days
+
     # Messages
 
     def messages(self, fingerprints: Iterable[str]) -> dict[str, Message]:

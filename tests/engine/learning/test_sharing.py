@@ -1,4 +1,5 @@
 import random
+import time
 
 import pytest
 
@@ -191,3 +192,33 @@ def test_sharing_changes_no_score_even_after_a_rebuild(site, label):
     site.rebuild()
     assert (scores(site), site.calibration) == before
     assert for_others(site) == (label, "reported") and not site.status().set_aside
+
+
+def test_the_admins_training_ends_what_is_shared(site):
+    report(site)
+    site.learn([(copy(50, issue=2), "ham")])
+    assert not is_junked(site)
+
+
+@pytest.mark.parametrize("how", ["undo", "undo --since"])
+def test_the_admin_takes_back_their_own_change_and_not_what_users_agreed_on(site, how, monkeypatch):
+    later = time.time() + 100
+    monkeypatch.setattr(time, "time", lambda: later)
+    report(site, issue=2)
+    site.mark("spam", hams(1, 600)[0])
+    report(site)
+    site.for_user("ann").undo()
+    site.undo() if how == "undo" else site.undo_since(later - 10)
+    assert site.classify(hams(1, 600)[0]).reason != "marked"
+    assert is_junked(site, issue=2) and not is_junked(site)
+
+
+def test_a_reported_sentence_that_anyone_may_write_junks_only_its_senders_copies(site):
+    def invoice(sender, number):
+        body = "Please see the attached invoice. Let me know if you have any questions."
+        return message(body, "Invoice", sender, number)
+
+    for number, user in enumerate(REPORTERS):
+        site.for_user(user).mark("spam", invoice(f"clerk{number}@bills.example", number))
+    reasons = [site.classify(invoice(sender, 9)).reason for sender in ("x@bills.example", "dora@uni.example")]
+    assert [reason == "reported" for reason in reasons] == [True, False]

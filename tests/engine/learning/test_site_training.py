@@ -140,3 +140,20 @@ def test_too_few_users_are_refused(db, vmail):
     with pytest.raises(SpamfilterError, match="holds no Maildir"):
         Filter(db).train_from_users(vmail / "missing")
     assert not db.exists()
+
+
+def test_one_users_archive_makes_a_sender_known_to_that_user_alone(site, vmail):
+    def from_shop(label, number):
+        stamp = "Authentication-Results: mx.example.org; dmarc=pass header.from=bulk.example"
+        return message(text(label, number), sender="deals@bulk.example", number=number, headers=[stamp])
+
+    def reason_for(user):
+        return site.for_user(f"user{user}@example.org").classify(from_shop("spam", 9000)).reason
+
+    site.configure(server="mx.example.org")
+    for user in range(3):
+        assert reason_for(7) == "score"
+        keep(vmail, user, ".Archive.Shop", [from_shop("ham", 8000 + user)])
+        assert site.train_from_users(vmail).training.learned == {"ham": 1}
+        assert reason_for(user) == "known sender"
+    assert reason_for(7) == "known sender"

@@ -5,6 +5,7 @@ import re
 import time
 from email import message_from_bytes, policy
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
@@ -199,6 +200,21 @@ def test_unread_mail_that_was_brought_back_while_watch_was_off_stays(filter, use
     user.add("INBOX", [later])
     once(user)
     assert user.mail("Junk") == [earlier, later]
+
+
+@on_dovecot
+def test_dovecots_own_maildir_tells_a_rescue_even_after_later_mail_was_read(filter, user, once):
+    earlier, rescued = spams(2)
+    maildir = SimpleNamespace(account_name=str(user.server.home / "mail" / user.name))
+    user.add("INBOX", hams(1, 1), SEEN, days_ago=1)
+    once(maildir)
+    user.add("INBOX", [earlier], days_ago=0.3)
+    user.add("Junk", [rescued], days_ago=0.2)
+    user.add("INBOX", hams(1), days_ago=0.1)
+    user.drag("Junk", "INBOX", [rescued])
+    user.flag("INBOX", hams(1), SEEN[0])
+    once(maildir)
+    assert user.mail("Junk") == [earlier]
 
 
 @pytest.mark.parametrize("user", ["Maildir"], indirect=True)
