@@ -58,6 +58,11 @@ NEW_ORIGIN = Ramp(0.06, 0.08, most=0.72, by_chance=1.1)
 """By the header tokens that no mail has shown. The words of mail from a new source count for little."""
 FOREIGN_ORIGIN = Ramp(0.2, 0.4)
 """By the same. With this many, the headers that happen to be known count for nothing."""
+ORDINARINESS = Ramp(0.4, 0.5)
+"""By the share that no spam has either, of the word pairs that good mail lacks. A stranger's letter has many pairs in
+common with spam, but those are everyone's phrases, and what sets it apart is its own."""
+STRANGE_ORIGIN = FOREIGN_ORIGIN._replace(by_chance=NEW_ORIGIN.by_chance)
+"""Ordinary wording is doubted only from here: one's usual sources have shown what their good mail scores."""
 PLAINLY_GOOD = 0.5
 """The share of its word pairs that mail must have in common with the known good mail to be plainly like it."""
 
@@ -85,6 +90,7 @@ class Familiarity(NamedTuple):
     pairs_unlike_spam: float
     pairs_unlike_ham: float
     words_unlike_ham: float
+    own_among_unusual_pairs: float
 
     @property
     def repeats_spam(self) -> bool:
@@ -95,6 +101,8 @@ class Familiarity(NamedTuple):
 
         The stranger its phrases, the more its evidence is doubted, and the higher what is left must be.
         """
+        if self.repeats_spam:
+            return score >= calibration.spam_from
         foreignness = max(FOREIGN_LANGUAGE.at(self.everyday_words), FOREIGN_SCRIPT.at(self.words_unlike_ham))
         one_sidedness = 1 if account is AccountStanding.ONLY_SPAM else foreignness
         new_headers = self.new_headers if account is AccountStanding.KNOWN else 1
@@ -104,7 +112,9 @@ class Familiarity(NamedTuple):
         doubted = headers * header_doubt + (score - headers) * content_doubt
         new_pairs = self.pairs_unlike_spam
         strangeness = max(STRANGENESS.at(new_pairs), one_sidedness * ONE_SIDED_STRANGENESS.at(new_pairs))
-        return score - calibration.spam_from >= strangeness * (doubted + calibration.stranger_margin)
+        ordinariness = STRANGE_ORIGIN.at(new_headers, spam_learned) * ORDINARINESS.at(self.own_among_unusual_pairs)
+        margin = calibration.stranger_margin
+        return score - calibration.spam_from >= max(strangeness * (doubted + margin), ordinariness * (score + margin))
 
     def is_plainly_good(self, score: float, calibration: Calibration) -> bool:
         """Whether it is good mail even though too little spam is known for the score alone to say so."""
@@ -140,6 +150,7 @@ def measure_familiarity(tally: Tally, evidence: Evidence, vacancy: Floats) -> li
         np.maximum(unlike_spam[:, _PAIRS], is_wordless),
         np.maximum(unlike_ham[:, _PAIRS], is_wordless),
         unlike_ham[:, _WORDS],
+        np.minimum(new[:, _PAIRS] / np.maximum(unlike_ham[:, _PAIRS], 1e-9), 1),
     )
     return list(map(Familiarity._make, np.array(columns).T.tolist()))
 

@@ -6,6 +6,7 @@ from spamfilter import Filter
 from spamfilter.judging.accounts import standing_of_account
 from spamfilter.judging.familiarity import AccountStanding
 from spamfilter.text.reading import read_excerpt
+from tests.everyday_mail import several
 from tests.mail import examples, hams, message, spams, text, typical
 
 LETTERS = [chr(code) for code in range(0x4E00, 0x4E00 + 150)]
@@ -75,6 +76,14 @@ def test_spam_in_another_language_does_not_condemn_its_good_mail(filter, mail_of
     spam = mail_of(home, "spam") + mail_of(abroad, "spam")[:amount]
     filter.learn([(in_utf8(raw), "ham") for raw in mail_of(home, "ham")] + [(in_utf8(raw), "spam") for raw in spam])
     assert called_spam(filter, map(in_utf8, mail_of(abroad, "ham")[:300])) <= 15
+
+
+def test_first_letters_and_resets_to_a_new_account_are_seldom_spam(filter, mail_of):
+    filter.learn([(raw, label) for label in ("ham", "spam") for raw in mail_of("nvdimm", label)])
+    good = several("letter", 40) + several("reset", 40)
+    judgements = filter.classify_many(good)
+    assert sum(one.score > filter.calibration.spam_from for one in judgements) >= 40
+    assert sum(one.verdict == "spam" for one in judgements) <= 4
 
 
 def test_mail_that_lacks_its_servers_received_line_belongs_to_its_recipients_site(filter):

@@ -9,6 +9,7 @@ from spamfilter.judging.origins import owner_of
 from spamfilter.judging.senders import names_for
 from spamfilter.labels import SPAM
 from spamfilter.store.ledger.moves import MoveRow, junked_since
+from spamfilter.store.ledger.records import Change
 from spamfilter.store.store import Store
 from spamfilter.text.excerpt import Excerpt
 
@@ -34,6 +35,8 @@ def no_longer_spam(
 
     folders, since = Folders(store), max(int(since), time.time() - SENDERS_MAIL_RETURNS_FOR)
     rows = junked_since(store.ledger, user, since) if senders else []
+    asked_for = {number for number in {row.change for row in rows} if _is_users_own(store.ledger.change(number))}
+    rows = [row for row in rows if row.change not in asked_for]
     kept = zip(rows, store.excerpts([row.move.id for row in rows]), strict=True)
     candidates = (row for row, excerpt in kept if (may_download if excerpt is Excerpt.EMPTY else is_theirs(excerpt)))
     cleared = []
@@ -42,3 +45,8 @@ def no_longer_spam(
             judged = zip(group, judged_in_junk(store, user, folders, group), strict=True)
             cleared += [row for row, now in judged if now.verdict != SPAM and is_theirs(now.excerpt)]
     return cleared
+
+
+def _is_users_own(change: Change | None) -> bool:
+    """What a mark or an undo has moved goes by that change, and not by a verdict."""
+    return change is not None and change.kind != "move"

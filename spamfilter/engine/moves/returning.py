@@ -78,7 +78,7 @@ def bring_back_from(store: Store, user: str, senders: Collection[str], since: fl
     """After a change in favour of some addresses or domains, which stands even if this fails."""
     rows: list[MoveRow] = []
     try:
-        rows = [row for row in no_longer_spam(store, user, senders, since, may_download=True) if row.change != change]
+        rows = no_longer_spam(store, user, senders, since, may_download=True)
         return bring_back(store, user, Folders(store), rows, change)
     except SpamfilterError as error:
         leave_to_watch(store, user, rows, change)
