@@ -79,17 +79,18 @@ class Following(NamedTuple):
         candidates.sort(key=lambda one: (one[0].lesson.origin == SHARED, not outline.has_subject_of(one[2].outline)))
         (phrasing,) = phrasings([excerpt], self.scorer.stem)
         for mark, marked, original in candidates[:MAX_COMPARED]:
-            if mark.lesson.origin == SHARED and _may_be_chance((marked, original), excerpt):
-                continue
-            if self._carries(mark.lesson.label == SPAM, (marked, original), (excerpt, phrasing)):
+            is_spam, is_shared = mark.lesson.label == SPAM, mark.lesson.origin == SHARED
+            if self._carries(is_spam, (marked, original), (excerpt, phrasing), is_shared):
                 return mark
         return None
 
-    def copies_of(self, marked: Excerpt, others: Sequence[Excerpt], is_spam: bool = True) -> list[bool]:
-        """Which of the others a mark on that message carries over to."""
+    def copies_of(
+        self, marked: Excerpt, others: Sequence[Excerpt], is_spam: bool = True, is_shared: bool = False
+    ) -> list[bool]:
+        """Which of the others a mark, or a shared lesson, on that message carries over to."""
         original, *theirs = phrasings([marked, *others], self.scorer.stem)
         pairs = zip(others, theirs, strict=True)
-        return [self._carries(is_spam, (marked, original), other) for other in pairs]
+        return [self._carries(is_spam, (marked, original), other, is_shared) for other in pairs]
 
     def forgeries(self, excerpt: Excerpt, lookalikes: Sequence[Mark], marks: Sequence[Mark]) -> list[Mark]:
         """The spam marks that imitate an authenticated message: of those that resemble it, and those in its name."""
@@ -102,7 +103,9 @@ class Following(NamedTuple):
         excerpts = self.history.excerpts([mark.lesson.id for mark in suspects]) if suspects else []
         return [mark for mark, marked in zip(suspects, excerpts, strict=True) if self._imitates(marked, origin)]
 
-    def _carries(self, is_spam: bool, marked: Text, other: Text) -> bool:
+    def _carries(self, is_spam: bool, marked: Text, other: Text, is_shared: bool) -> bool:
+        if is_shared and _may_be_chance(marked, other[0]):
+            return False
         comparison = compare(marked[1], other[1], self.scorer.learner.table, is_original_ham=not is_spam)
         return (self._carries_spam if is_spam else self._carries_ham)(marked[0], other[0], comparison)
 

@@ -22,6 +22,7 @@ from spamfilter.store.ledger.reports import newest_labels, reports_like, site_le
 from spamfilter.store.local.deliveries import recipients_of
 from spamfilter.store.store import Store
 from spamfilter.text.excerpt import Excerpt
+from spamfilter.text.senders import site
 from spamfilter.text.sketch import sketch
 from spamfilter.text.tokens import tokenize
 
@@ -140,11 +141,12 @@ class Vote:
         if not (ids := site_lessons_like(self._ledger, message.sketch)):
             return []
         lessons = self._ledger.lessons(SITE, ids[:_MAX_COMPARED])
-        return [lessons[one.id] for one in self.stored(lessons) if self._carries(one, lessons[one.id].label, message)]
+        stored = ((lessons[one.id], one) for one in self.stored(lessons))
+        return [lesson for lesson, one in stored if self._carries(one, lesson.label, message, lesson.origin == SHARED)]
 
     def outcome(self, message: Message) -> tuple[str | None, list[Report]]:
         """The label that enough users agree on, if any, and their reports."""
-        candidates = reports_like(self._ledger, message.sketch)
+        candidates = reports_like(self._ledger, message.sketch, site(message.excerpt.fact("sender")))
         if not 0 < self._quorum <= len({user for user, _ in candidates}):
             return None, []
         reports = self._standing(candidates)
@@ -173,7 +175,7 @@ class Vote:
     def is_vetoed(self, message: Message, label: str) -> bool:
         """Whether the admin has undone the sharing of a near copy."""
         undone = [id for id, its_label in undone_shares(self._ledger, _MAX_VETOES) if its_label == label]
-        return any(self._carries(one, label, message) for one in self.stored(undone))
+        return any(self._carries(one, label, message, is_shared=True) for one in self.stored(undone))
 
     def _standing(self, candidates: list[tuple[str, str]]) -> list[Report]:
         reports = []
@@ -187,11 +189,13 @@ class Vote:
         if len({report.user for report in reports if report.is_spam == is_spam}) < self._quorum:
             return []
         others = self._store.excerpts([report.id for report in reports])
-        copies = self.following.copies_of(message.excerpt, others, is_spam)
+        copies = self.following.copies_of(message.excerpt, others, is_spam, is_shared=True)
         return [report for report, is_copy in zip(reports, copies, strict=True) if is_copy or report.id == message.id]
 
-    def _carries(self, learned: Message, label: str, other: Message) -> bool:
-        return learned.id == other.id or self.following.copies_of(learned.excerpt, [other.excerpt], label == SPAM)[0]
+    def _carries(self, learned: Message, label: str, other: Message, is_shared: bool) -> bool:
+        if learned.id == other.id:
+            return True
+        return self.following.copies_of(learned.excerpt, [other.excerpt], label == SPAM, is_shared)[0]
 
     def _is_regular(self, excerpt: Excerpt, reporters: set[str], quorum: int) -> bool:
         """Whether most of those who get this sender's mail have had something else from it, and let that pass."""

@@ -51,10 +51,18 @@ def site_lessons_like(ledger: Ledger, sketch: Tokens) -> list[str]:
     return [id for (id,) in ledger.all(sql, _listed(sketch))]
 
 
-def reports_like(ledger: Ledger, sketch: Tokens) -> list[tuple[str, str]]:
-    """The user and id of marks that may be near copies, likeliest first. No user's many marks can crowd out others."""
-    sql = f"SELECT user, max(id) FROM reports WHERE pair {AMONG} AND user > '' GROUP BY pair, user LIMIT {_MAX_ROWS}"
-    return [report for report, _ in Counter(ledger.all(sql, _listed(sketch))).most_common()]
+def reports_like(ledger: Ledger, sketch: Tokens, site: str) -> list[tuple[str, str]]:
+    """The user and id of marks that may be near copies, likeliest first. No user's many marks can crowd out others.
+
+    Of a short text, copies from the same site may be all that count, so those are sought too.
+    """
+    reports = f"SELECT user, max(id) FROM reports WHERE pair {AMONG} AND user > ''"
+    one_each = f"GROUP BY pair, user LIMIT {_MAX_ROWS}"
+    rows = ledger.all(f"{reports} {one_each}", _listed(sketch))
+    if rows and not sketch.all():
+        from_site = "EXISTS (SELECT 1 FROM excerpts WHERE excerpts.id = reports.id AND site = ?)"
+        rows = ledger.all(f"{reports} AND {from_site} {one_each}", _listed(sketch), site) + rows
+    return [report for report, _ in Counter(rows).most_common()]
 
 
 def undone_shares(ledger: Ledger, limit: int) -> list[tuple[str, str]]:

@@ -222,3 +222,7 @@ def test_a_reported_sentence_that_anyone_may_write_junks_only_its_senders_copies
         site.for_user(user).mark("spam", invoice(f"clerk{number}@bills.example", number))
     reasons = [site.classify(invoice(sender, 9)).reason for sender in ("x@bills.example", "dora@uni.example")]
     assert [reason == "reported" for reason in reasons] == [True, False]
+    for number, user in enumerate(REPORTERS, 20):
+        assert site.classify(invoice("x@dues.example", 9)).reason != "reported"
+        site.for_user(user).mark("spam", invoice("clerk@dues.example", number))
+    assert site.classify(invoice("x@dues.example", 9)).reason == "reported"
